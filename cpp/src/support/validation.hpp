@@ -1,0 +1,39 @@
+// Checks of the caller's input. Each throws std::invalid_argument naming the argument.
+#pragma once
+
+#include <sstream>
+#include <stdexcept>
+
+#include "loofit/common.hpp"
+
+namespace loofit {
+
+/// Differences of larger values could overflow.
+constexpr double kLargestValue = 1e305;
+
+template <class... Parts>
+[[noreturn]] void reject(const Parts&... message) {
+  std::ostringstream text;
+  (text << ... << message);
+  throw std::invalid_argument(text.str());
+}
+
+template <class... Parts>
+void require(bool holds, const Parts&... message) {
+  if (!holds) reject(message...);
+}
+
+/// Rejects NaN, infinity and magnitudes above kLargestValue.
+void require_finite(const char* name, double value, Index row, Index column);
+void require_finite(const char* name, MatrixView values);
+
+void require_not_empty(const char* name, Index rows, Index columns);
+void require_length(const char* name, Index length, Index rows_of_x);
+
+/// Accepts no weights, or one finite, non-negative weight per row.
+void require_weights(VectorView weights, Index rows, bool may_all_be_zero = false);
+
+/// Requires training and test rows in every fold, all of them in range.
+void require_folds(const std::vector<Fold>& folds, Index rows);
+
+}  // namespace loofit

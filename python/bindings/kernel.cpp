@@ -1,0 +1,3 @@
+#include "convert.hpp"
+
+void loofit::bindings::bind_kernel(py::module_) {}

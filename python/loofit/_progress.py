@@ -1,0 +1,27 @@
+"""The progress bar behind ``verbose=True``."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+ProgressCallback = Callable[[str, int, int], None]
+
+
+@contextmanager
+def progress_bar(verbose: bool) -> Iterator[ProgressCallback | None]:
+    """Yield a callback for native code, taking (stage, done, total), or None when quiet."""
+    if not verbose:
+        yield None
+        return
+    from tqdm.auto import tqdm
+
+    with tqdm(unit=" steps") as bar:
+
+        def show(stage: str, done: int, total: int) -> None:
+            bar.total, bar.n = total or None, done
+            bar.set_description(stage)
+
+        yield show
+        if bar.total:
+            bar.n = bar.total
