@@ -1,7 +1,18 @@
 """Regression that tunes itself, fast, and reports its error honestly."""
 
 from loofit._core import instruction_set
+from loofit._linear.estimators import ElasticNetLOO, LassoLOO
+from loofit._linear.functions import enet_path, loo_residuals
+from loofit._linear.results import ElasticNetPath, LooCurve
 
 __version__ = "0.1.0"
 
-__all__ = ["instruction_set"]
+__all__ = [
+    "ElasticNetLOO",
+    "ElasticNetPath",
+    "LassoLOO",
+    "LooCurve",
+    "enet_path",
+    "instruction_set",
+    "loo_residuals",
+]

@@ -33,23 +33,27 @@ def check_features(
     With `compact`, float32 and sparse input stay so. With `estimator`, the feature names and
     count are recorded (`reset`) or compared. Native code checks that the values are finite.
     """
-    if estimator is not None:
-        _check_column_order(X, None if reset else getattr(estimator, "feature_names_in_", None))
     clean = _as_floats(X, name, compact=compact, matrix=True)
     if estimator is not None:
-        names_from = X if hasattr(X, "columns") else clean
-        validate_data(estimator, names_from, reset=reset, skip_check_array=True)
+        check_columns(X if hasattr(X, "columns") else clean, estimator, reset=reset)
     return clean
 
 
-def check_response(y: Any, rows: int, *, multi_output: bool = False, name: str = "y") -> Floats:
+def check_columns(X: Any, estimator: Any, *, reset: bool) -> None:
+    """Record or compare the feature names and count, without reading any value."""
+    _check_column_order(X, None if reset else getattr(estimator, "feature_names_in_", None))
+    validate_data(estimator, X, reset=reset, skip_check_array=True)
+
+
+def check_response(y: Any, rows: int | None, *, multi_output: bool = False, name: str = "y") -> Floats:
     """Return y as float64, with one dimension or, if `multi_output`, up to two."""
     if y is None:
         raise ValueError(f"fit requires {name} to be passed, but the target {name} is None.")
     values: Floats = _as_floats(y, name)
     if not multi_output:
         values = column_or_1d(values, warn=True)
-    _check_length(name, len(values), rows)
+    if rows is not None:
+        _check_length(name, len(values), rows)
     return values
 
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdlib>
 
 namespace loofit {
 
@@ -12,18 +11,6 @@ void require_finite(const char* name, double value, Index row, Index column) {
                      : std::isinf(value) ? "infinity"
                                          : "a value beyond the limit of 1e305";
   reject(name, " contains ", what, " in row ", row, ", column ", column);
-}
-
-void require_finite(const char* name, MatrixView values) {
-  if (std::abs(values.col_stride) < std::abs(values.row_stride)) {
-    for (Index i = 0; i < values.rows; ++i) {
-      for (Index j = 0; j < values.cols; ++j) require_finite(name, values(i, j), i, j);
-    }
-  } else {
-    for (Index j = 0; j < values.cols; ++j) {
-      for (Index i = 0; i < values.rows; ++i) require_finite(name, values(i, j), i, j);
-    }
-  }
 }
 
 void require_not_empty(const char* name, Index rows, Index columns) {

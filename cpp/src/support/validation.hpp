@@ -1,6 +1,7 @@
 // Checks of the caller's input. Each throws std::invalid_argument naming the argument.
 #pragma once
 
+#include <cmath>
 #include <sstream>
 #include <stdexcept>
 
@@ -25,7 +26,20 @@ void require(bool holds, const Parts&... message) {
 
 /// Rejects NaN, infinity and magnitudes above kLargestValue.
 void require_finite(const char* name, double value, Index row, Index column);
-void require_finite(const char* name, MatrixView values);
+
+template <class T>
+void require_finite(const char* name, BasicMatrixView<T> values) {
+  const bool by_rows = std::abs(values.col_stride) < std::abs(values.row_stride);
+  const Index lines = by_rows ? values.rows : values.cols;
+  const Index length = by_rows ? values.cols : values.rows;
+  for (Index line = 0; line < lines; ++line) {
+    for (Index at = 0; at < length; ++at) {
+      const Index row = by_rows ? line : at, column = by_rows ? at : line;
+      const double value = values(row, column);
+      if (!(std::abs(value) <= kLargestValue)) require_finite(name, value, row, column);
+    }
+  }
+}
 
 void require_not_empty(const char* name, Index rows, Index columns);
 void require_length(const char* name, Index length, Index rows_of_x);

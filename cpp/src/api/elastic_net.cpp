@@ -1,0 +1,109 @@
+#include "loofit/elastic_net.hpp"
+
+#include <algorithm>
+
+#include "api/linear_options.hpp"
+#include "lars/l1_grid.hpp"
+#include "lars/leave_out.hpp"
+#include "lars/search.hpp"
+#include "loofit/blockwise.hpp"
+#include "support/validation.hpp"
+
+namespace loofit {
+namespace {
+
+Index columns_of(const FeatureView& x) {
+  return std::visit([](const auto& view) { return view.cols; }, x);
+}
+
+void require_one_target(Index targets) {
+  require(targets == 1, "y must have a single column here, but has ", targets);
+}
+
+ElasticNetPath follow_path(const std::shared_ptr<const Problem>& problem, double l2,
+                           const ModelOptions& model, double l1_min, Workers& workers) {
+  require_valid(model, problem->size());
+  require_penalties("l2", {&l2, 1});
+  require_penalties("l1_min", {&l1_min, 1});
+  workers.begin_stage("following the path");
+  PathSolver path(problem, Penalty(*problem, model, problem->x_scaling.scale, l2),
+                  {model.max_features, false, false}, workers);
+  return path.path_to(path.reach(l1_min) ? l1_min : path.last_l1(), StopReason::l1_min);
+}
+
+}  // namespace
+
+std::vector<ElasticNetFit> fit_elastic_net(const LinearData& data, const ElasticNetOptions& options,
+                                           const Execution& execution) {
+  require_valid(options, columns_of(data.x));
+  Workers workers(execution);
+  workers.begin_stage("reading");
+  const Source source(data, options.model.fit_intercept, workers);
+  require_folds(options.cv, source.x.rows());
+  const Index targets = data.y.cols;
+  if (targets > 1) workers.begin_stage("fitting targets", targets);
+  std::vector<ElasticNetFit> fits(targets);
+  workers.parallel_for(
+      targets, flops(source.x.rows(), source.x.cols(), 200 * targets), [&](Index target) {
+        fits[target] = search(source, target, data.groups, options, targets == 1, workers);
+        workers.advance();
+      });
+  return fits;
+}
+
+ElasticNetPath enet_path(const LinearData& data, double l2, const ModelOptions& model,
+                         double l1_min, const Execution& execution) {
+  require_one_target(data.y.cols);
+  require(data.groups.empty(), "groups has no effect on a path");
+  Workers workers(execution);
+  const Source source(data, model.fit_intercept, workers);
+  return follow_path(source.problem(0, source.weights, workers), l2, model, l1_min, workers);
+}
+
+ElasticNetPath enet_path(const Moments& moments, double l2, const ModelOptions& model,
+                         double l1_min, const Execution& execution) {
+  require_usable(moments, model.fit_intercept);
+  require_one_target(moments.n_targets);
+  Workers workers(execution);
+  return follow_path(std::make_shared<GramProblem>(std::make_shared<Moments>(moments), 0), l2,
+                     model, l1_min, workers);
+}
+
+std::vector<std::vector<double>> loo_residuals(const LinearData& data, VectorView l1, double l2,
+                                               LooMethod method, const ModelOptions& model,
+                                               bool relax, const Execution& execution) {
+  require_valid(model, columns_of(data.x));
+  require_one_target(data.y.cols);
+  require(!l1.empty(), "l1 is empty");
+  require_penalties("l1", l1);
+  require_penalties("l2", {&l2, 1});
+  require(!relax || method == LooMethod::exact,
+          "relax needs method='exact': with the selected features kept, its error is far too low");
+  Workers workers(execution);
+  const Source source(data, model.fit_intercept, workers);
+  const Dataset dataset(source, 0, source.weights, data.groups, workers);
+  require_two_units(static_cast<double>(dataset.units.weighted), !data.groups.empty());
+  const Problem& problem = *dataset.problem;
+  PathSolver path(dataset.problem, Penalty(problem, model, problem.x_scaling.scale, l2),
+                  {model.max_features, method == LooMethod::closed_form, !relax}, workers);
+  L1Grid grid(path, {l1.begin(), l1.end()}, false);
+  LeaveOut leave_out(dataset, path, model, method, relax);
+
+  workers.begin_stage("leave-one-out", l1.size);
+  std::vector<std::vector<double>> all(l1.size);
+  for (std::vector<double> batch; !(batch = grid.next_batch(256)).empty();) {
+    const Matrix residuals = leave_out.residuals(batch, workers) * problem.y_scale();
+    for (Index wanted = 0; wanted < l1.size; ++wanted) {
+      const Index point = std::find(batch.begin(), batch.end(), l1[wanted]) - batch.begin();
+      if (point == count(batch)) continue;
+      all[wanted].resize(residuals.rows());
+      for (Index i = 0; i < residuals.rows(); ++i)
+        all[wanted][dataset.units.rows[i]] = residuals(i, point);
+      workers.advance();
+    }
+  }
+  path.require_reach(*std::min_element(l1.begin(), l1.end()));
+  return all;
+}
+
+}  // namespace loofit

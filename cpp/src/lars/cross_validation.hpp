@@ -1,0 +1,45 @@
+#pragma once
+
+#include "lars/losses.hpp"
+#include "lars/refit.hpp"
+
+namespace loofit {
+
+/// The folds of one target. Their standardized problems serve every l2.
+class Folds {
+ public:
+  Folds(const Dataset& data, const ElasticNetOptions& options, Workers& workers);
+
+  [[nodiscard]] const UnitWeights& weights() const { return weights_; }
+  /// The residuals at one pair of penalties, in the units of y.
+  [[nodiscard]] ErrorSample residuals(double l1, double l2, Workers& workers) const;
+
+ private:
+  friend class FoldPaths;
+
+  [[nodiscard]] std::shared_ptr<const Problem> problem(Index fold, Workers& workers) const;
+  [[nodiscard]] double cost() const;
+
+  const Dataset& data_;
+  const ElasticNetOptions& options_;
+  std::vector<Ids> tests_;      // The rows of positive weight,
+  std::vector<Vector> shares_;  // and their shares of the total weight.
+  UnitWeights weights_;
+  std::vector<std::shared_ptr<const Problem>> problems_;  // Empty if too many to keep.
+};
+
+/// The paths of all folds at one l2.
+class FoldPaths {
+ public:
+  FoldPaths(const Folds& folds, double l2) : folds_(folds), l2_(l2), paths_(folds.tests_.size()) {}
+
+  /// `l1` descends from where the last call ended.
+  std::vector<Losses> losses(VectorView l1, Workers& workers);
+
+ private:
+  const Folds& folds_;
+  double l2_;
+  std::vector<std::unique_ptr<Refit>> paths_;
+};
+
+}  // namespace loofit

@@ -1,0 +1,64 @@
+#include "lars/duplicates.hpp"
+
+#include <algorithm>
+
+namespace loofit {
+namespace {
+
+// With fewer distinct rows, each is too large a part of the data to be left out.
+constexpr Index kFewestDistinct = 8;
+
+/// Sets first[row] to the first of `rows` that is equal to it, and counts the distinct ones.
+template <class Hash, class Equal>
+Index match(const Ids& rows, const Hash& hash, const Equal& equal, Ids& first, Workers& workers) {
+  std::size_t size = 16;
+  while (size < 2 * rows.size()) size *= 2;
+  std::vector<std::int32_t> table(size, -1);
+  Index distinct = 0;
+  for (const Index row : rows) {
+    if (row % 4096 == 0) workers.checkpoint();
+    std::size_t slot = hash(row) & (size - 1);
+    while (table[slot] >= 0 && !equal(table[slot], row)) slot = (slot + 1) & (size - 1);
+    if (table[slot] < 0) {
+      table[slot] = static_cast<std::int32_t>(row);
+      ++distinct;
+    }
+    first[row] = table[slot];
+  }
+  return distinct;
+}
+
+}  // namespace
+
+Ids find_originals(const Table& x, MatrixView y, const Vector& weights, Workers& workers) {
+  Ids rows, first = id_range(0, x.rows());
+  std::copy_if(first.begin(), first.end(), std::back_inserter(rows),
+               [&](Index row) { return weights[row] > 0; });
+  const auto hash_y = [&](Index row) { return hash_entry(0, y(row, 0)); };
+  const auto same_y = [&](Index a, Index b) { return y(a, 0) == y(b, 0); };
+  const Index distinct_y = match(rows, hash_y, same_y, first, workers);
+  if (distinct_y == count(rows)) return {};
+
+  constexpr Index kBlock = 256;
+  std::vector<std::uint64_t> hashes(x.rows());
+  workers.parallel_for(block_count(count(rows), kBlock), flops(x.rows(), x.cols(), 20),
+                       [&](Index i) {
+                         for (const Index row : slice(rows, i * kBlock, kBlock))
+                           hashes[row] = x.hash_row(row);
+                       });
+  const auto hash_x = [&](Index row) { return hashes[row]; };
+  const auto same_x = [&](Index a, Index b) {
+    return hashes[a] == hashes[b] && x.rows_equal(a, b);
+  };
+  const Index distinct_x = match(rows, hash_x, same_x, first, workers);
+  if (distinct_x == count(rows)) return {};
+
+  const Index distinct = match(
+      rows, [&](Index row) { return hash_x(row) + 3 * hash_y(row); },
+      [&](Index a, Index b) { return same_y(a, b) && same_x(a, b); }, first, workers);
+  const bool copies = distinct < count(rows) && distinct >= kFewestDistinct &&
+                      2 * distinct <= 3 * std::max(distinct_x, distinct_y);
+  return copies ? first : Ids();
+}
+
+}  // namespace loofit

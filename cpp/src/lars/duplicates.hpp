@@ -1,0 +1,16 @@
+#pragma once
+
+#include "linalg/table.hpp"
+#include "support/workers.hpp"
+
+namespace loofit {
+
+/// For each row, the first row of positive weight that is identical to it in X and y, or itself.
+///
+/// Empty if there are none, or if they look like coincidences of discrete data. Copies come from
+/// resampling or a repeated join, and would validate each other. Coincidences are independent
+/// observations; the sign of them is that equal X and equal y are much commoner apart than
+/// together.
+Ids find_originals(const Table& x, MatrixView y, const Vector& weights, Workers& workers);
+
+}  // namespace loofit

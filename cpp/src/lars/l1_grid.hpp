@@ -1,0 +1,34 @@
+#pragma once
+
+#include "lars/path_solver.hpp"
+
+namespace loofit {
+
+/// The values of l1 at which a path's error is measured, in descending order: the listed ones, or
+/// a logarithmic grid from the first knot. They depend on the data alone, not on the batches.
+class L1Grid {
+ public:
+  static constexpr double kLogStep = 0.1;
+
+  /// With `stop_at_saturation`, the grid ends where the fit would interpolate.
+  L1Grid(PathSolver& path, std::vector<double> listed, bool stop_at_saturation);
+
+  /// Extends the path by about `knots` knots and returns the values passed; none once it is over.
+  /// A sampled value comes alone.
+  std::vector<double> next_batch(Index knots);
+
+ private:
+  [[nodiscard]] double planned() const;
+  [[nodiscard]] bool saturated(double l1) const;
+  void plan_after(double l1);
+
+  PathSolver& path_;
+  std::vector<double> listed_;
+  bool stop_at_saturation_;
+  Index step_ = 0;
+  double last_ = kInfinity;
+  bool zero_is_next_ = false;
+  bool over_ = false;
+};
+
+}  // namespace loofit

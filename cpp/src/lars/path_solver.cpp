@@ -1,0 +1,140 @@
+#include "lars/path_solver.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "support/validation.hpp"
+
+namespace loofit {
+namespace {
+
+constexpr Index kNoLimit = std::numeric_limits<Index>::max();
+// Newton's method converges quickly over a step of this size.
+constexpr double kLongestSampleStep = 0.6;
+constexpr int kMostSampleSteps = 16;
+
+}  // namespace
+
+template <class Id>
+double to_data_units(const Problem& problem, double gain, const Id* features, double* coef,
+                     Index size) {
+  const Scaling& x = problem.x_scaling;
+  double shift = 0;
+  for (Index i = 0; i < size; ++i) {
+    const Index j = features[i];
+    const double unit = problem.y_scale() / x.scale[j];
+    require(std::isnormal(unit) && std::isfinite(gain * coef[i] * unit), "y and column ", j,
+            " of X differ too much in scale for a coefficient to be stored");
+    coef[i] *= gain * unit;
+    shift += coef[i] * (x.origin[j] + x.mean[j]);
+  }
+  require(std::isfinite(shift), "X and y are too large for the intercept to be stored");
+  return (problem.y_scaling.origin[0] - shift) + problem.y_scaling.mean[0];
+}
+
+template double to_data_units(const Problem&, double, const Index*, double*, Index);
+
+PathSolver::PathSolver(std::shared_ptr<const Problem> problem, Penalty penalty,
+                       const Settings& settings, Workers& workers)
+    : problem_(std::move(problem)),
+      penalty_(std::move(penalty)),
+      workers_(workers),
+      samples_(settings.may_sample && !settings.max_features && penalty_.dual_size < kNoLimit),
+      log_(settings.log_changes ? std::make_unique<ChangeLog>(problem_->size()) : nullptr),
+      tracker_(*problem_, penalty_,
+               samples_ ? penalty_.dual_size : settings.max_features.value_or(kNoLimit), log_.get(),
+               workers) {
+  require(knots().offsets[1] <= settings.max_features.value_or(kNoLimit),
+          "max_features is below the ", knots().offsets[1],
+          " features that penalty_factor leaves unpenalized");
+}
+
+bool PathSolver::would_sample(double l1) {
+  const double l = l1 / penalty_.unit;
+  tracker_.extend_to(l);
+  return samples_ && !covers(knots(), l) && knots().stop_reason == StopReason::max_features;
+}
+
+bool PathSolver::reach(double l1) {
+  const double l = l1 / penalty_.unit;
+  if (!would_sample(l1)) return covers(knots(), l);
+  ElasticNetPath& path = tracker_.path;
+  if (!dual_) {
+    path.sampled_below = path.l1.back();
+    dual_ = std::make_unique<DualSolver>(*problem_->by_columns(), penalty_,
+                                         loofit::solution_at(path, path.l1.back()), workers_);
+  }
+  for (int step = 1; path.l1.back() > l; ++step) {
+    // Once the ridge dominates, any further step is a short one.
+    const bool near_ridge =
+        10 * (path.offsets.back() - path.offsets.end()[-2]) > 9 * count(penalty_.allowed);
+    const double next = near_ridge || step == kMostSampleSteps
+                            ? l
+                            : std::max(l, kLongestSampleStep * path.l1.back());
+    if (!dual_->solve(next)) {
+      path.stop_reason = StopReason::step_limit;
+      return false;
+    }
+    const Solution solution = dual_->solution();
+    append_knot(path, next, solution.features, solution.coef);
+  }
+  if (l == 0) path.stop_reason = StopReason::complete;
+  return true;
+}
+
+void PathSolver::require_reach(double l1) {
+  if (reach(l1)) return;
+  require(knots().stop_reason != StopReason::max_features, "l1 = ", l1,
+          " selects more features than max_features, which needs l1 >= ", last_l1());
+  reject("the path could not be followed to l1 = ", l1, "; it gave up at ", last_l1());
+}
+
+bool PathSolver::no_knot_below(double l1) const {
+  const std::vector<double>& l = knots().l1;
+  return l.back() == 0 && (l.size() == 1 || l.end()[-2] * penalty_.unit >= l1);
+}
+
+bool PathSolver::is_sampled(double l1) const {
+  return l1 / penalty_.unit < knots().sampled_below * (1 - 4 * kEpsilon);
+}
+
+Solution PathSolver::solution_at(double l1) const {
+  return loofit::solution_at(knots(), l1 / penalty_.unit);
+}
+
+Index PathSolver::knots_above(double l1) const { return locate(knots(), l1 / penalty_.unit).knot; }
+
+Index PathSolver::size_at(double l1) const {
+  const auto [knot, fraction] = locate(knots(), l1 / penalty_.unit);
+  const auto size = [&](Index k) { return knots().offsets[k + 1] - knots().offsets[k]; };
+  return fraction > 0 ? std::max(size(knot), size(knot + 1)) : size(knot);
+}
+
+ElasticNetPath PathSolver::path_to(double l1, StopReason reason) const {
+  const double l = covers(knots(), l1 / penalty_.unit) ? l1 / penalty_.unit : knots().l1.back();
+  const auto [knot, fraction] = locate(knots(), l);
+  ElasticNetPath path = knots();
+  keep_knots(path, knot + 1);
+  if (fraction > 0) {
+    const Solution last = loofit::solution_at(knots(), l);
+    append_knot(path, l, last.features, last.coef);
+  }
+  const bool at_end = tracker_.ended() && knot + 1 == count(knots().l1);
+  if (!at_end || (samples_ && path.stop_reason == StopReason::max_features))
+    path.stop_reason = reason;
+  path.l2 = penalty_.l2;
+  path.sampled_below = path.l1.back() < path.sampled_below ? path.sampled_below * penalty_.unit : 0;
+  for (Index k = 0; k < count(path.l1); ++k) {
+    path.l1[k] *= penalty_.unit;
+    if (k > 0) path.l1[k] = std::min(path.l1[k], std::nextafter(path.l1[k - 1], 0.0));
+    const Index first = path.offsets[k];
+    path.intercept.push_back(to_data_units(*problem_, penalty_.gain, path.features.data() + first,
+                                           path.coefficients.data() + first,
+                                           path.offsets[k + 1] - first));
+  }
+  if (fraction > 0) path.l1.back() = l1;
+  return path;
+}
+
+}  // namespace loofit

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <memory>
+
+#include "lars/dual_solver.hpp"
+#include "lars/path_tracker.hpp"
+
+namespace loofit {
+
+/// The solutions at one l2, asked for in descending order of l1, in the user's units of l1.
+class PathSolver {
+ public:
+  struct Settings {
+    std::optional<Index> max_features;
+    bool log_changes = false;
+    /// Whether to stop visiting knots once the dual system takes over.
+    bool may_sample = true;
+  };
+
+  /// Only the const methods may be called after `workers` is gone.
+  PathSolver(std::shared_ptr<const Problem> problem, Penalty penalty, const Settings& settings,
+             Workers& workers);
+  PathSolver(const PathSolver&) = delete;
+  PathSolver& operator=(const PathSolver&) = delete;
+
+  /// Makes the solution at l1 known. Returns false if the path ends above it.
+  [[nodiscard]] bool reach(double l1);
+  /// The same, but throws.
+  void require_reach(double l1);
+
+  [[nodiscard]] const Problem& problem() const { return *problem_; }
+  [[nodiscard]] const Penalty& penalty() const { return penalty_; }
+  [[nodiscard]] double first_l1() const { return knots().l1.front() * penalty_.unit; }
+  [[nodiscard]] double last_l1() const { return knots().l1.back() * penalty_.unit; }
+  /// Whether no knot lies between l1 and 0, as far as the path has been followed.
+  [[nodiscard]] bool no_knot_below(double l1) const;
+  [[nodiscard]] bool is_sampled(double l1) const;
+  /// Whether reach(l1) would sample.
+  [[nodiscard]] bool would_sample(double l1);
+
+  [[nodiscard]] Solution solution_at(double l1) const;
+  [[nodiscard]] Index size_at(double l1) const;
+  [[nodiscard]] Index knots_above(double l1) const;
+  [[nodiscard]] Index changes_at(double l1) const {
+    return tracker_.changes_at(l1 / penalty_.unit);
+  }
+  [[nodiscard]] const ChangeLog* log() const { return log_.get(); }
+  /// At the last sample. Null before the first.
+  [[nodiscard]] const DualSolver* dual() const { return dual_.get(); }
+
+  /// The path down to l1, in the units of the data. `reason` applies if it could go further.
+  [[nodiscard]] ElasticNetPath path_to(double l1, StopReason reason) const;
+
+ private:
+  [[nodiscard]] const ElasticNetPath& knots() const { return tracker_.path; }
+
+  std::shared_ptr<const Problem> problem_;
+  Penalty penalty_;
+  Workers& workers_;
+  bool samples_;
+  std::unique_ptr<ChangeLog> log_;
+  PathTracker tracker_;
+  std::unique_ptr<DualSolver> dual_;
+};
+
+/// Rescales coefficients from standard form to the units of the data, and returns the intercept.
+/// Throws if they overflow.
+template <class Id>
+double to_data_units(const Problem& problem, double gain, const Id* features, double* coef,
+                     Index size);
+
+}  // namespace loofit

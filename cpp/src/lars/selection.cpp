@@ -1,0 +1,186 @@
+#include "lars/selection.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "lars/l1_grid.hpp"
+#include "lars/relax.hpp"
+#include "support/validation.hpp"
+
+namespace loofit {
+namespace {
+
+constexpr double kNoError = 1e-28;  // A smaller mean square is rounding.
+// The powers of ten of l2 that are always tried, beside 0, and the furthest ones.
+constexpr int kFirstPower = -2, kLastPower = 0, kLowestPower = -10, kHighestPower = 5;
+
+std::vector<double> smoothed(const LooCurve& curve, double width) {
+  const Index size = count(curve.l1);
+  // Each point stands for its stretch of log(l1), and l1 = 0 comes one step after the others.
+  Vector at(size), log_error(size), stretch(size);
+  for (Index i = 0; i < size; ++i) {
+    at[i] = curve.l1[i] > 0 ? -std::log(curve.l1[i]) : (i > 0 ? at[i - 1] + L1Grid::kLogStep : 0);
+    stretch[i] = i > 0 ? std::max(at[i] - at[i - 1], L1Grid::kLogStep) : L1Grid::kLogStep;
+    log_error[i] = std::log(std::max(curve.error[i], kNoError));
+  }
+  std::vector<double> out(size);
+  for (Index i = 0; i < size; ++i) {
+    double sum = 0, total = 0;
+    for (Index j = 0; j < size; ++j) {
+      const double distance = (at[j] - at[i]) / width;
+      if (std::abs(distance) > 6.1) continue;
+      const double weight = stretch[j] * std::exp(-distance * distance / 2);
+      sum += weight * log_error[j];
+      total += weight;
+    }
+    out[i] = std::exp(sum / total);
+  }
+  return out;
+}
+
+/// The first of the least, so that rounding cannot break a tie.
+Index first_least(const std::vector<double>& values) {
+  const double least = std::max(*std::min_element(values.begin(), values.end()), kNoError);
+  return std::find_if(values.begin(), values.end(),
+                      [&](double x) { return x <= least * (1 + 1e-10); }) -
+         values.begin();
+}
+
+Index best_of(const Candidates& candidates) {
+  std::vector<double> scores;
+  for (const auto& candidate : candidates) scores.push_back(candidate->score());
+  return first_least(scores);
+}
+
+}  // namespace
+
+Candidate::Candidate(const std::shared_ptr<const Problem>& problem,
+                     const ElasticNetOptions& options, double l2, Workers& workers)
+    : path(problem, Penalty(*problem, options.model, problem->x_scaling.scale, l2),
+           {options.model.max_features,
+            options.cv.empty() && curve_method(options) == LooMethod::closed_form, !options.relax},
+           workers),
+      options_(options) {
+  curve.l2 = l2;
+}
+
+void Candidate::record(VectorView l1, const std::vector<Losses>& losses,
+                       const UnitWeights& weights) {
+  const Index rows = path.problem().rows;
+  // The noise in a difference of errors falls as the root of the row count. A short path is
+  // followed to its end, in case a rise is followed by a deeper fall.
+  const double clearly = 1 + std::max(3 / std::sqrt(static_cast<double>(rows)), 0.005);
+  const Index short_path = std::min<Index>(rows / 2, 64);
+  for (Index i = 0; i < l1.size && !past_minimum_; ++i) {
+    const double error = weights.error(losses[i]);
+    curve.l1.push_back(l1[i]);
+    curve.error.push_back(error < 1e300 ? error : 1e300);
+    curve.standard_error.push_back(error < 1e100 ? weights.standard_error(losses[i]) : error);
+    least_error_ = std::min(least_error_, std::max(error, kNoError));
+    points_above_ = error <= clearly * least_error_ ? 0 : points_above_ + 1;
+    past_minimum_ = options_.l1.empty() && points_above_ >= 3 && path.size_at(l1[i]) >= short_path;
+  }
+}
+
+void Candidate::finish() {
+  const bool smooth = options_.smoothing > 0 && options_.l1.empty() && options_.cv.empty();
+  curve.smoothed = smooth ? smoothed(curve, options_.smoothing) : curve.error;
+}
+
+double Candidate::score() const {
+  return curve.l1.empty() ? kInfinity : curve.smoothed[first_least(curve.smoothed)];
+}
+
+void insert_in_order(Candidates& candidates, std::unique_ptr<Candidate> candidate) {
+  const auto after = std::find_if(candidates.begin(), candidates.end(), [&](const auto& other) {
+    return other->curve.l2 > candidate->curve.l2;
+  });
+  candidates.insert(after, std::move(candidate));
+}
+
+std::vector<double> next_l2(const Problem& problem, const ElasticNetOptions& options,
+                            const Candidates& tried, bool all_at_once) {
+  std::vector<double> next;
+  if (!options.l2.empty()) {
+    if (tried.empty()) next = options.l2;
+    std::sort(next.begin(), next.end());
+    next.erase(std::unique(next.begin(), next.end()), next.end());
+    return next;
+  }
+  const double unit = tried.empty()
+                          ? Penalty(problem, options.model, problem.x_scaling.scale, 0).l2_unit
+                          : tried[0]->path.penalty().l2_unit;
+  const auto add = [&](int first, int last) {
+    for (int power = first; power <= last; ++power) next.push_back(unit * std::pow(10.0, power));
+  };
+  if (tried.empty()) {
+    next.push_back(0);
+    if (unit > 1e-290 && unit < 1e290) add(kFirstPower, kLastPower);
+  }
+  if (tried.size() < 2) return next;
+  const auto power_of = [&](const auto& candidate) {
+    return static_cast<int>(std::lround(std::log10(candidate->curve.l2 / unit)));
+  };
+  const Index best = best_of(tried);
+  // Go down while the weakest ridge still acts unlike none, and nothing stronger does better.
+  const int lowest = power_of(tried[1]);
+  if (best <= 1 && lowest > kLowestPower &&
+      std::abs(tried[1]->score() / tried[0]->score() - 1) > 0.02 && tried[0]->score() > 1e-12) {
+    add(all_at_once ? kLowestPower : lowest - 1, lowest - 1);
+  }
+  // Go up while the strongest is best. Many weak effects want a ridge of about columns / rows, so
+  // below that it need only be close.
+  const int highest = power_of(tried.back());
+  const bool below_dense = std::pow(10.0, highest) * static_cast<double>(problem.rows) <
+                           static_cast<double>(problem.size());
+  const double gain = tried.end()[-2]->score() / tried.back()->score();
+  const bool promising = (best + 1 == count(tried) && gain > 1.001) ||
+                         (below_dense && tried.back()->score() < 1.03 * tried[best]->score());
+  if (promising && highest < kHighestPower)
+    add(highest + 1, all_at_once ? kHighestPower : highest + 1);
+  return next;
+}
+
+Choice choose(const Candidates& candidates, const ElasticNetOptions& options) {
+  const Candidate& best = *candidates[best_of(candidates)];
+  const LooCurve& curve = best.curve;
+  require(!curve.l1.empty(), "every value of l1 is below the end of the path at ",
+          best.path.last_l1(), options.model.max_features ? ", where it reaches max_features" : "");
+  Index point = first_least(curve.smoothed);
+  if (options.rule == Rule::one_standard_error) {
+    const double limit = curve.smoothed[point] + curve.standard_error[point];
+    point = std::find_if(curve.smoothed.begin(), curve.smoothed.begin() + point,
+                         [&](double error) { return error <= limit; }) -
+            curve.smoothed.begin();
+  }
+  return {&best, curve.l1[point]};
+}
+
+ElasticNetFit describe(const Candidates& candidates, const Choice& choice,
+                       const ElasticNetOptions& options, Workers& workers) {
+  const PathSolver& path = choice.candidate->path;
+  const Problem& problem = path.problem();
+  ElasticNetFit fit;
+  fit.l1 = choice.l1;
+  fit.l2 = path.penalty().l2;
+  Solution solution = path.solution_at(choice.l1);
+  if (options.relax)
+    solution = relaxed(problem, std::move(solution), options.model.positive, workers);
+  fit.intercept =
+      to_data_units(problem, options.relax ? 1 : path.penalty().gain, solution.features.data(),
+                    solution.coef.data(), solution.coef.size());
+  fit.coef.resize(problem.size());
+  for (Index i = 0; i < solution.coef.size(); ++i)
+    fit.coef[solution.features[i]] = solution.coef[i];
+  fit.path = path.path_to(choice.candidate->curve.l1.back(),
+                          options.l1.empty() ? StopReason::past_minimum : StopReason::l1_min);
+  for (const auto& candidate : candidates) {
+    LooCurve& curve = fit.curves.emplace_back(candidate->curve);
+    for (auto* values : {&curve.error, &curve.smoothed, &curve.standard_error}) {
+      for (double& value : *values) value = value * problem.y_scale() * problem.y_scale();
+    }
+  }
+  return fit;
+}
+
+}  // namespace loofit

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <memory>
+
+#include "linalg/problem.hpp"
+
+namespace loofit {
+
+/// Checks the shapes, y and the weights, and returns a weight for every row.
+Vector checked_weights(const LinearData& data, const Table& x, bool is_block);
+
+/// The checked input of a call, and what its targets, penalties and refits share: the moments of
+/// tall data, or the columns of wide or very sparse data.
+class Source {
+ public:
+  Source(const LinearData& data, bool fit_intercept, Workers& workers);
+  /// One block of the rows behind `all`.
+  Source(const LinearData& block, std::shared_ptr<const Moments> all);
+
+  /// `reweighted` may move weight among identical rows.
+  [[nodiscard]] std::shared_ptr<const Problem> problem(Index target, const Vector& reweighted,
+                                                       Workers& workers) const;
+  /// The problem on the listed rows alone, standardized afresh.
+  [[nodiscard]] std::shared_ptr<const Problem> problem_on(Index target, const WeightedRows& rows,
+                                                          Workers& workers) const;
+  /// The same without the listed rows, which is cheaper where moments can be subtracted.
+  [[nodiscard]] std::shared_ptr<const Problem> problem_without(Index target, IdSpan rows,
+                                                               const Vector& reweighted,
+                                                               Workers& workers) const;
+
+  [[nodiscard]] bool has_moments() const { return moments_ != nullptr; }
+  [[nodiscard]] MatrixView y_column(Index target) const {
+    return {y.data + target * y.col_stride, y.rows, 1, y.row_stride, y.col_stride};
+  }
+
+  Table x;
+  MatrixView y;
+  Vector weights;
+  double total_weight = 0;  ///< Of all blocks.
+
+ private:
+  bool centred_;
+  bool is_block_;
+  std::shared_ptr<const Moments> moments_;
+  std::unique_ptr<ColumnStore> store_;
+  Scaling scaling_;  // With the store.
+};
+
+}  // namespace loofit

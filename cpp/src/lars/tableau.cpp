@@ -1,0 +1,120 @@
+#include "lars/tableau.hpp"
+
+#include <algorithm>
+
+namespace loofit {
+namespace {
+
+constexpr Index kPanel = 128;
+
+Matrix whitener_from(Matrix gram, const Vector& ridge, IdSpan active, Workers& workers) {
+  gram.diagonal() += gather(ridge, active);
+  return UpdatableCholesky(gram, workers).lower_inverse(workers);
+}
+
+}  // namespace
+
+Matrix whitener_of(const Problem& problem, const Vector& ridge, IdSpan active, Workers& workers) {
+  Matrix gram(active.size, active.size);
+  problem.gram(active, active, gram, workers);
+  return whitener_from(std::move(gram), ridge, active, workers);
+}
+
+Tableau::Tableau(const Problem& problem, const Vector& ridge, IdSpan features, Index active,
+                 Workers& workers)
+    : spread_(Matrix::Zero(active, features.size)), table_(features.size, features.size) {
+  const Index size = features.size, others = size - active;
+  problem.gram(features, features, table_, workers);
+  spread_.leftCols(active) = whitener_from(table_.topLeftCorner(active, active), ridge,
+                                           slice(features, 0, active), workers);
+  workers.parallel_for(
+      block_count(others, kPanel), flops(active, active, 2 * others), [&](Index i) {
+        const Index first = active + i * kPanel, width = std::min(kPanel, size - first);
+        add_product(spread_.middleCols(first, width), spread_.leftCols(active),
+                    table_.block(0, first, active, width), Transposed::neither, -1);
+      });
+  table_.diagonal() += gather(ridge, features);
+  table_.leftCols(active).setZero();
+  workers.parallel_for(block_count(size, kPanel), flops(size, size, active), [&](Index i) {
+    const Index first = i * kPanel, width = std::min(kPanel, size - first);
+    const Index depth = active - (first + width <= active ? first : 0);  // L^-1 is triangular.
+    add_product(table_.block(first, first, size - first, width),
+                spread_.bottomRightCorner(depth, size - first),
+                spread_.block(active - depth, first, depth, width), Transposed::left, -1);
+  });
+  mirror_lower(table_);
+}
+
+void Tableau::sweep(In products, Guests& guests) const {
+  guests.whitened.setZero(active(), products.cols());
+  add_product(guests.whitened, spread_.leftCols(active()), products.topRows(active()));
+  guests.columns = products;
+  guests.columns.topRows(active()).setZero();
+  add_product(guests.columns, spread_, guests.whitened, Transposed::left);
+}
+
+void Pivots::reset(const Tableau::Guests& guests, IdSpan chosen, In products) {
+  guests_ = &guests;
+  chosen_ = chosen;
+  among_guests_ = products;
+  for (Index b = 0; b < chosen.size; ++b) {
+    for (Index a = b; a < chosen.size; ++a) {
+      among_guests_(a, b) -= guests.whitened.col(chosen[a]).dot(guests.whitened.col(chosen[b]));
+      among_guests_(b, a) = among_guests_(a, b);
+    }
+  }
+  followed.resize(tableau_.size() + chosen.size);
+  active_.assign(size(), 0);
+  std::fill_n(active_.begin(), tableau_.active(), 1);
+  variables_.clear();
+  if (columns_.rows() < size()) columns_.resize(size() + 16, std::max<Index>(columns_.cols(), 16));
+}
+
+void Pivots::follow(Index variable) { fetch(variable, followed); }
+
+void Pivots::fetch(Index variable, Eigen::Ref<Vector> column) {
+  const Index features = tableau_.size();
+  const auto diagonal = [&](Index pivot) { return columns_(variables_[pivot], pivot); };
+  const Index first =
+      variables_.rend() - std::find(variables_.rbegin(), variables_.rend(), variable);
+  if (first > 0) {
+    column = columns_.col(first - 1).head(size()) / std::abs(diagonal(first - 1));
+    column[variable] = -1 / diagonal(first - 1);
+  } else if (variable < features) {
+    column.head(features) = tableau_.table().col(variable);
+    for (Index g = 0; g < chosen_.size; ++g)
+      column[features + g] = guests_->columns(variable, chosen_[g]);
+  } else {
+    column.head(features) = guests_->columns.col(chosen_[variable - features]);
+    column.tail(chosen_.size) = among_guests_.col(variable - features);
+  }
+  if (first == made()) return;
+  if (weights_.size() < made()) weights_.resize(2 * made());
+  for (Index p = first; p < made(); ++p) weights_[p] = columns_(variable, p) / diagonal(p);
+  add_product(column, columns_.block(0, first, size(), made() - first),
+              weights_.segment(first, made() - first), Transposed::neither, -1);
+  // A pivot replaces the entry of its own variable.
+  for (Index p = first; p < made(); ++p) {
+    double entry = diagonal(p) > 0 ? weights_[p] : -weights_[p];
+    for (Index q = p + 1; q < made(); ++q) entry -= columns_(variables_[p], q) * weights_[q];
+    column[variables_[p]] = entry;
+  }
+}
+
+bool Pivots::exchange(Index variable, std::optional<double> least) {
+  if (made() == columns_.cols()) columns_.conservativeResize(Eigen::NoChange, 2 * made());
+  auto column = columns_.col(made()).head(size());
+  fetch(variable, column);
+  const bool enters = !is_active(variable);
+  if (enters && least && !(column[variable] >= *least)) return false;
+  column[variable] = enters ? std::max(column[variable], 64 * kEpsilon)
+                            : std::min(column[variable], -std::numeric_limits<double>::min());
+  const double weight = followed[variable] / column[variable];
+  simd::linear_loops().add_scaled(size(), -weight, column.data(), followed.data());
+  followed[variable] = enters ? weight : -weight;
+  active_[variable] = static_cast<char>(enters);
+  variables_.push_back(variable);
+  return true;
+}
+
+}  // namespace loofit

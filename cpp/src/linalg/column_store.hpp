@@ -1,0 +1,26 @@
+#pragma once
+
+#include <memory>
+
+#include "linalg/moments.hpp"
+
+namespace loofit {
+
+/// The columns of X, for data whose Gram matrix is too large to form. They are roughly
+/// standardized, as `scaling` says, and unweighted, so refits on other rows can share them.
+class ColumnStore {
+ public:
+  /// Dense input is copied. Sparse input stays sparse.
+  static std::unique_ptr<ColumnStore> of(const Table& x, const Scaling& scaling,
+                                         const Vector& shares, Workers& workers);
+  virtual ~ColumnStore() = default;
+
+  /// out = X[:, columns] * weights, for weights of one or two columns.
+  virtual void combine(IdSpan columns, In weights, Out out) const = 0;
+  /// out = X[:, columns]' * vectors
+  virtual void products(IdSpan columns, In vectors, Out out, Workers& workers) const = 0;
+
+  Scaling scaling;
+};
+
+}  // namespace loofit

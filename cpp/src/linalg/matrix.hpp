@@ -1,0 +1,92 @@
+// Eigen types, and the products that go through the processor's widest instructions.
+#pragma once
+
+#include <Eigen/Core>
+#include <limits>
+#include <numeric>
+#include <vector>
+
+#include "loofit/common.hpp"
+#include "simd/linear_loops.hpp"
+
+namespace loofit {
+
+using Vector = Eigen::VectorXd;
+using Matrix = Eigen::MatrixXd;
+using In = const Eigen::Ref<const Matrix>&;
+using Out = Eigen::Ref<Matrix>;
+using Ids = std::vector<Index>;
+using IdSpan = Span<Index>;
+using simd::Transposed;
+
+constexpr double kEpsilon = std::numeric_limits<double>::epsilon();
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+template <class Container>
+Index count(const Container& items) {
+  return static_cast<Index>(items.size());
+}
+
+inline Ids id_range(Index first, Index last) {
+  Ids ids(last - first);
+  std::iota(ids.begin(), ids.end(), first);
+  return ids;
+}
+
+/// Up to `size` ids from position `first`.
+inline IdSpan slice(IdSpan ids, Index first, Index size) {
+  return {ids.data + first, std::min(size, ids.size - first)};
+}
+
+inline Vector gather(const Eigen::Ref<const Vector>& values, IdSpan ids) {
+  Vector gathered(ids.size);
+  for (Index i = 0; i < ids.size; ++i) gathered[i] = values[ids[i]];
+  return gathered;
+}
+
+inline Eigen::Map<const Vector> as_eigen(VectorView values) { return {values.data, values.size}; }
+
+inline std::vector<double> as_std(const Vector& values) {
+  return {values.data(), values.data() + values.size()};
+}
+
+/// The rough cost of visiting rows x columns entries, for Workers::parallel_for.
+inline double flops(Index rows, Index columns, Index per_entry = 2) {
+  return static_cast<double>(rows) * static_cast<double>(columns) * static_cast<double>(per_entry);
+}
+
+inline simd::Input input(In a) { return {a.data(), a.rows(), a.cols(), a.outerStride()}; }
+inline simd::Output output(Out& a) { return {a.data(), a.rows(), a.cols(), a.outerStride()}; }
+
+inline void add_product(Out out, In left, In right, Transposed which = Transposed::neither,
+                        double factor = 1) {
+  if (left.size() == 0 || right.size() == 0) return;
+  simd::linear_loops().add_product(input(left), input(right), which, factor, output(out));
+}
+
+inline Matrix product(In left, In right, Transposed which = Transposed::neither) {
+  Matrix out = Matrix::Zero(which == Transposed::left ? left.cols() : left.rows(),
+                            which == Transposed::right ? right.rows() : right.cols());
+  add_product(out, left, right, which);
+  return out;
+}
+
+inline void add_square(Out lower, In a, Transposed which, double factor = 1) {
+  if (a.size() > 0) simd::linear_loops().add_square(input(a), which, factor, output(lower));
+}
+
+inline void combine(Out out, In matrix, IdSpan columns, In weights) {
+  simd::linear_loops().combine(input(matrix), columns.data, input(weights), output(out));
+}
+
+/// Copies the lower triangle over the upper one, in tiles that fit the cache.
+inline void mirror_lower(Out square) {
+  constexpr Index kTile = 16;
+  for (Index first = 0; first < square.cols(); first += kTile) {
+    for (Index i = first + 1; i < square.cols(); ++i) {
+      for (Index j = first; j < std::min(first + kTile, i); ++j) square(j, i) = square(i, j);
+    }
+  }
+}
+
+}  // namespace loofit

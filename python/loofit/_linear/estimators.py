@@ -1,0 +1,326 @@
+"""The self-tuning elastic net and lasso."""
+
+from __future__ import annotations
+
+from typing import Any, Literal, Self
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from loofit._base import Regressor
+from loofit._core import linear as native
+from loofit._inputs import (
+    Floats,
+    check_columns,
+    check_features,
+    check_folds,
+    check_groups,
+    check_level,
+    check_response,
+    check_threads,
+    check_weights,
+    is_dask,
+    naming_columns,
+)
+from loofit._linear import options
+from loofit._linear.blockwise import Blocks, MappedBlocks, fit_blockwise
+from loofit._linear.results import ElasticNetPath, LooCurve
+from loofit._linear.summary import summarize
+from loofit._progress import ProgressCallback, progress_bar
+
+PER_TARGET = ("coef", "intercept", "l1", "l2", "loo_error", "loo_standard_error", "n_duplicates")
+PER_ROW = ("loo_residuals", "leverage")
+
+
+class LinearLOO(Regressor):
+    """What `ElasticNetLOO` and `LassoLOO` share."""
+
+    def _ridge(self) -> tuple[Any, Any]:
+        """Return l2 and the variant."""
+        raise NotImplementedError
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Choose the penalties and fit.
+
+        Parameters
+        ----------
+        X : array-like, frame, sparse matrix or Dask collection of shape (n_samples, n_features)
+        y : array-like of shape (n_samples,) or (n_samples, n_targets)
+            Each target gets its own model and penalties.
+        sample_weight : array-like of shape (n_samples,), optional
+            Only their ratios matter. A row leaves with all its weight.
+        groups : array-like of shape (n_samples,), optional
+            Rows with the same label are left out together. ``cv`` gets them too.
+        """
+        search = self._search_options()
+        threads = check_threads(self.n_threads)
+        with self._replacing_fit(), progress_bar(self.verbose) as progress:
+            if is_dask(X):
+                from loofit._dask import DaskBlocks, empty_like
+
+                self._prepare_blockwise(empty_like(X), search, groups)
+                blocks = DaskBlocks(X, y, sample_weight)
+                self._fit_blockwise(blocks, search, progress, blocks.y_ndim == 2)
+            elif MappedBlocks.suits(X) and groups is None and self.cv is None:
+                self._prepare_blockwise(X, search, groups)
+                y = check_response(y, len(X), multi_output=True)
+                mapped = MappedBlocks(X, y, check_weights(sample_weight, len(X)), threads)
+                self._fit_blockwise(mapped, search, progress, y.ndim == 2)
+            else:
+                values = check_features(X, self, reset=True, compact=True)
+                rows = values.shape[0]
+                y = check_response(y, rows, multi_output=True)
+                weights, codes = check_weights(sample_weight, rows), check_groups(groups, rows)
+                if self.cv is not None:
+                    search["folds"] = check_folds(self.cv, values, y, codes)
+                data = native.Data(values, y.reshape(rows, -1), weights, codes)
+                with naming_columns(X):
+                    self._store(native.fit(data, search, threads, progress), y.ndim == 2)
+        return self
+
+    def predict_interval(self, X: Any, level: float = 0.9) -> tuple[Any, Any]:
+        """Return (lower, upper) bounds that cover a new response with probability about `level`.
+
+        The half-width is a quantile of the absolute leave-one-out residuals (those of ``cv``, if
+        given), so it is the same for every query.
+        """
+        prediction = self.predict(X)
+        level = check_level(level)
+        half = np.array([native.interval_half_width(*held, level) for held in self._held_out_])
+        return prediction - half, prediction + half
+
+    def get_support(self, indices: bool = False) -> Any:
+        """Return a mask shaped like ``coef_``, or the indices of features that any target uses."""
+        check_is_fitted(self)
+        mask = self.coef_ != 0
+        return np.flatnonzero(np.atleast_2d(mask).any(axis=0)) if indices else mask
+
+    def summary(self) -> str:
+        """Describe the selected features, the error and the most influential rows."""
+        check_is_fitted(self)
+        return summarize(self)
+
+    def _predict(self, X: Any) -> Floats:
+        values = check_features(X, self, compact=True)
+        coef, intercept = np.atleast_2d(self.coef_), np.atleast_1d(self.intercept_)
+        with naming_columns(X):
+            flat = native.predict(values, coef, intercept, check_threads(self.n_threads))
+        return flat.reshape(-1, *np.shape(self.coef_)[:-1])
+
+    def _search_options(self) -> options.SearchOptions:
+        l2, variant = self._ridge()
+        return {
+            "model": options.model_options(
+                variant,
+                self.fit_intercept,
+                self.standardize,
+                self.penalty_factor,
+                self.positive,
+                self.max_features,
+            ),
+            "l1": options.numbers("l1", self.l1),
+            "l2": options.numbers("l2", l2),
+            "exact": options.is_second("loo", self.loo, "closed-form", "exact"),
+            "smoothing": options.number("smoothing", self.smoothing),
+            "one_standard_error": options.is_second("rule", self.rule, "min", "1se"),
+            "relax": options.flag("relax", self.relax),
+            "folds": [],
+        }
+
+    def _prepare_blockwise(self, columns: Any, search: options.SearchOptions, groups: Any) -> None:
+        if groups is not None:
+            raise ValueError("groups cannot be left out blockwise: a group may span blocks.")
+        if self.cv is not None:
+            raise ValueError("cv cannot be used blockwise: its splits need the rows in memory.")
+        native.require_blockwise(search, columns.shape[1])
+        check_columns(columns, self, reset=True)
+
+    def _fit_blockwise(
+        self,
+        blocks: Blocks,
+        search: options.SearchOptions,
+        progress: ProgressCallback | None,
+        multi_output: bool,
+    ) -> None:
+        fits, *per_row = fit_blockwise(blocks, search, progress)
+        self._store(fits, multi_output)
+        for name, values in zip(PER_ROW, per_row, strict=True):
+            setattr(self, f"{name}_", values if multi_output else values[:, 0])
+
+    def _store(self, fits: list[dict[str, Any]], multi_output: bool) -> None:
+        for name in (*PER_TARGET, *PER_ROW, *(["cv_error"] if self.cv is not None else [])):
+            values = [fit[name] for fit in fits]
+            axis = -1 if name in PER_ROW else 0
+            setattr(self, f"{name}_", np.stack(values, axis) if multi_output else values[0])
+        names = getattr(self, "feature_names_in_", None)
+        paths = [ElasticNetPath(**fit["path"], feature_names=names) for fit in fits]
+        curves = [[LooCurve(*curve) for curve in fit["curves"]] for fit in fits]
+        self.path_: Any = paths if multi_output else paths[0]
+        self.loo_curves_: Any = curves if multi_output else curves[0]
+        self._held_out_: list[tuple[Floats, Floats, float]] = [fit["held_out"] for fit in fits]
+
+    def __getstate__(self) -> dict[str, Any]:
+        # Lazy results refer to the data.
+        return {k: v for k, v in super().__getstate__().items() if not is_dask(v)}
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.target_tags.multi_output = True
+        return tags
+
+
+class ElasticNetLOO(LinearLOO):
+    """The elastic net on its exact path, with both penalties chosen by leave-one-out (LOO).
+
+    It minimizes ``|y - b - Z a|^2 / 2n + l1 |a|_1 + l2 |a|^2 / 2``, where ``Z`` is ``X`` with its
+    columns centred and scaled to unit mean square.
+
+    Parameters
+    ----------
+    l1, l2 : None, float or sequence of float
+        None searches, a number fixes the penalty, and a sequence lists candidates.
+    variant : {"naive", "corrected"}
+        Zou and Hastie's correction undoes the ridge's shrinkage. It needs ``standardize`` and no
+        ``penalty_factor``.
+    loo : {"closed-form", "exact"}
+        The curve that chooses. The reported error is always exact.
+    smoothing : float
+        Standard deviation of the Gaussian that smooths log(error) over log(l1); 0 takes the raw
+        minimum. Listed ``l1`` candidates and ``cv`` curves are not smoothed.
+    rule : {"min", "1se"}
+        The least error, or the largest ``l1`` within one standard error of it.
+    cv : int, splitter or iterable of (train, test) indices, optional
+        Choose by these splits instead. An integer shuffles, and keeps ``groups`` whole.
+    fit_intercept, standardize : bool
+        Without ``standardize`` the penalties apply in the units of ``X``.
+    penalty_factor : array-like of shape (n_features,), optional
+        Multiplies both penalties, as given. 0 leaves a feature unpenalized; infinity excludes it.
+    positive : bool
+        Keep every coefficient at or above zero.
+    max_features : int, optional
+        End the path where it would first select more features than this.
+    relax : bool
+        Fit least squares to the selected features. Chooses by exact LOO, or by ``cv``.
+    n_threads : int, optional
+        By default the available processors, capped by ``OMP_NUM_THREADS``.
+    verbose : bool
+        Show a progress bar.
+
+    Attributes
+    ----------
+    coef_ : ndarray of shape (n_features,)
+        In the units of ``X``. With 2-D ``y``, this and every result below gain a target axis:
+        the last for per-row results, and otherwise the first.
+    intercept_, l1_, l2_ : float
+    loo_residuals_ : ndarray of shape (n_samples,)
+        Exact, for the model as it was fitted: weighted, relaxed or by group.
+    loo_error_, loo_standard_error_ : float
+        Their weighted mean square, and its standard error.
+    cv_error_ : float
+        The mean squared error of ``cv``, if given.
+    leverage_ : ndarray of shape (n_samples,)
+    n_duplicates_ : int
+        Rows that repeat an earlier one in ``X`` and ``y``, and were left out with it.
+    path_ : ElasticNetPath
+        At ``l2_``, as far as the search went.
+    loo_curves_ : list of LooCurve
+        One for each ``l2`` that was tried.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> model = ElasticNetLOO().fit(*load_diabetes(return_X_y=True))
+    >>> round(model.loo_error_**0.5)
+    55
+    """
+
+    __module__ = "loofit"
+
+    def __init__(
+        self,
+        *,
+        l1: Any = None,
+        l2: Any = None,
+        variant: Literal["naive", "corrected"] = "naive",
+        loo: Literal["closed-form", "exact"] = "closed-form",
+        smoothing: float = 0.5,
+        rule: Literal["min", "1se"] = "min",
+        cv: Any = None,
+        fit_intercept: bool = True,
+        standardize: bool = True,
+        penalty_factor: Any = None,
+        positive: bool = False,
+        max_features: int | None = None,
+        relax: bool = False,
+        n_threads: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self.l1 = l1
+        self.l2 = l2
+        self.variant = variant
+        self.loo = loo
+        self.smoothing = smoothing
+        self.rule = rule
+        self.cv = cv
+        self.fit_intercept = fit_intercept
+        self.standardize = standardize
+        self.penalty_factor = penalty_factor
+        self.positive = positive
+        self.max_features = max_features
+        self.relax = relax
+        self.n_threads = n_threads
+        self.verbose = verbose
+
+    def _ridge(self) -> tuple[Any, Any]:
+        return self.l2, self.variant
+
+
+class LassoLOO(LinearLOO):
+    """The lasso on its exact path, with its penalty chosen by leave-one-out.
+
+    It is `ElasticNetLOO` with ``l2=0``, and has the same parameters and attributes otherwise.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> model = LassoLOO(max_features=3).fit(*load_diabetes(return_X_y=True))
+    >>> model.get_support(indices=True).tolist()
+    [2, 3, 8]
+    """
+
+    __module__ = "loofit"
+
+    def __init__(
+        self,
+        *,
+        l1: Any = None,
+        loo: Literal["closed-form", "exact"] = "closed-form",
+        smoothing: float = 0.5,
+        rule: Literal["min", "1se"] = "min",
+        cv: Any = None,
+        fit_intercept: bool = True,
+        standardize: bool = True,
+        penalty_factor: Any = None,
+        positive: bool = False,
+        max_features: int | None = None,
+        relax: bool = False,
+        n_threads: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self.l1 = l1
+        self.loo = loo
+        self.smoothing = smoothing
+        self.rule = rule
+        self.cv = cv
+        self.fit_intercept = fit_intercept
+        self.standardize = standardize
+        self.penalty_factor = penalty_factor
+        self.positive = positive
+        self.max_features = max_features
+        self.relax = relax
+        self.n_threads = n_threads
+        self.verbose = verbose
+
+    def _ridge(self) -> tuple[Any, Any]:
+        return 0.0, "naive"

@@ -1,0 +1,166 @@
+import itertools
+
+import numpy as np
+import pytest
+import reference
+import scipy.sparse as sp
+from hard_cases import FAMILIES
+from oracle import Model
+
+from bench import workloads
+from loofit import ElasticNetLOO, LassoLOO, enet_path, loo_residuals
+
+SETTINGS = [("naive", 0), ("naive", 0.2), ("corrected", 0.2), ("corrected", 5)]
+
+
+def assert_matches(found, expected, y, note=None):
+    assert np.abs(found - expected).max() <= 1e-6 * y.std(), note
+
+
+@pytest.mark.parametrize("shape", [(50, 12), (25, 60)])
+@pytest.mark.parametrize(("variant", "l2"), SETTINGS)
+def test_against_refits(shape, variant, l2):
+    X, y = workloads.linear(*shape, 4, seed=2)
+    l1 = enet_path(X, y, l2, variant=variant).l1[0] * np.array([0.1, 1.2, 0.4])
+    closed = loo_residuals(X, y, l1, l2, variant=variant, method="closed-form")
+    exact = loo_residuals(X, y, l1, l2, variant=variant)
+    for i in (0, 2):
+        assert_matches(closed[i], reference.loo_fixed_partition(X, y, l1[i], l2, variant), y)
+    for i in range(3):
+        assert_matches(exact[i], reference.loo_exact(X, y, l1[i], l2, variant), y)
+    model = ElasticNetLOO(l2=l2, variant=variant).fit(X, y)
+    assert_matches(model.loo_residuals_, reference.loo_exact(X, y, model.l1_, l2, variant), y)
+    assert model.loo_error_ == pytest.approx(np.mean(model.loo_residuals_**2))
+
+
+@pytest.mark.parametrize(("variant", "l2"), SETTINGS)
+def test_the_published_formulas(variant, l2):
+    X, y = workloads.linear(40, 15, 4)
+    found = loo_residuals(
+        X - X.mean(axis=0), y - y.mean(), 0.2, l2,
+        variant=variant, method="closed-form", fit_intercept=False,
+    )  # fmt: skip
+    assert_matches(found, reference.loo_fixed_partition(X, y, 0.2, l2, variant, False), y)
+
+
+def test_at_a_knot_the_partition_is_that_of_the_nonzero_coefficients():
+    X, y = workloads.linear(40, 10, 4)
+    knot = enet_path(X, y).l1[4]
+    found = loo_residuals(X, y, knot, method="closed-form")
+    assert_matches(found, reference.loo_fixed_partition(X, y, knot * (1 + 1e-9), 0), y)
+
+
+@pytest.mark.parametrize(("variant", "l2"), [("naive", 3), ("corrected", 20)])
+@pytest.mark.parametrize("grouped", [False, True])
+def test_where_the_dual_system_is_used(variant, l2, grouped):
+    X, y = workloads.linear(16, 420, 100)
+    rng = np.random.default_rng(0)
+    w = rng.uniform(0.5, 2, 16) * (np.arange(16) > 0)
+    groups = np.arange(16) // 2 if grouped else None
+    model = Model(variant, penalty_factor=np.r_[0, np.ones(419)] if variant == "naive" else None)
+    l1 = 0.03 * enet_path(X, y, l2, sample_weight=w, **vars(model)).l1[0]
+    fitted = ElasticNetLOO(l1=l1, l2=l2, **vars(model)).fit(X, y, w, groups)
+    assert fitted.get_support().sum() > 200
+    assert_matches(fitted.loo_residuals_, model.loo(X, y, l1, l2, w, groups), y)
+
+
+@pytest.mark.parametrize("variant", ["naive", "corrected"])
+def test_closed_form_where_the_dual_system_is_used(variant):
+    X, y = workloads.linear(16, 420, 100)
+    l1 = 0.03 * enet_path(X, y, 3, variant=variant).l1[0]
+    found = loo_residuals(X, y, l1, 3, variant=variant, method="closed-form")
+    assert_matches(found, reference.loo_fixed_partition(X, y, l1, 3, variant), y)
+
+
+@pytest.mark.parametrize("sparse", [False, True])
+def test_features_far_from_their_bounds_still_enter_a_refit(sparse):
+    rng = np.random.default_rng(3)
+    X = rng.standard_t(2, (40, 1500)) * (rng.random((40, 1500)) < 0.1)
+    y = X[:, :30].sum(axis=1) + rng.standard_normal(40)
+    l1 = 0.4 * enet_path(X, y).l1[0]
+    found = loo_residuals(sp.csr_array(X) if sparse else X, y, l1, 1e-3)
+    assert_matches(found, reference.loo_exact(X, y, l1, 1e-3), y)
+
+
+def unique_predictions(X, y, l1):
+    """Rows whose lasso prediction is the same under two different tie-breaking ridges."""
+    rng = np.random.default_rng(0)
+    plain = Model().loo(X, y, l1)
+    nudged = [
+        Model(penalty_factor=1 + sign * 1e-10 * rng.standard_normal(X.shape[1])).loo(X, y, l1)
+        for sign in (1, -1, 1, -1)
+    ]
+    return plain, np.ptp([plain, *nudged], axis=0) <= 1e-7 * y.std()
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_exact_on_hard_families(family):
+    X, y = FAMILIES[family](np.random.default_rng(0))
+    if np.ptp(y) == 0:
+        assert not loo_residuals(X, y, 0.1).any()
+        return
+    for share in (0.3, 1e-2, 1e-4):
+        l1 = share * enet_path(X, y).l1[0]
+        expected, unique = unique_predictions(X, y, l1)
+        assert_matches(loo_residuals(X, y, l1) * unique, expected * unique, y, share)
+    for variant in ("naive", "corrected"):
+        l1 = 0.02 * enet_path(X, y).l1[0]
+        found = loo_residuals(X, y, l1, 0.01, variant=variant)
+        assert_matches(found, Model(variant).loo(X, y, l1, 0.01), y, variant)
+
+
+def test_rows_of_leverage_one_get_their_exact_residual():
+    X, y = FAMILIES["singleton_indicators"](np.random.default_rng(1))
+    alone = X[:, np.count_nonzero(X, axis=0) == 1].any(axis=1)
+    for l1 in (1e-3, 0):
+        closed = loo_residuals(X, y, l1, method="closed-form")
+        assert_matches(closed[alone], Model().loo(X, y, l1)[alone], y)
+
+
+@pytest.mark.parametrize(("shape", "l2"), [((60, 10), 0), ((60, 10), 0.5), ((20, 400), 30)])
+def test_leverage_is_the_diagonal_of_the_hat_matrix(shape, l2):
+    X, y = workloads.linear(*shape, 4)
+    model = ElasticNetLOO(l1=0.02, l2=l2).fit(X, y)
+    Z, n = reference.standardized(X)[0][:, model.coef_ != 0], len(y)
+    hat = Z @ np.linalg.solve(Z.T @ Z + n * l2 * np.eye(Z.shape[1]), Z.T)
+    np.testing.assert_allclose(model.leverage_, np.diag(hat) + 1 / n, atol=1e-10)
+
+
+@pytest.mark.parametrize(("loo", "shape"), itertools.product(["closed-form", "exact"], [(300, 20), (400, 450)]))
+def test_the_curve_is_the_mean_square_of_the_residuals(loo, shape):
+    X, y = workloads.linear(*shape, 5)
+    model = LassoLOO(loo=loo, smoothing=0).fit(X, y)
+    (curve,) = model.loo_curves_
+    squares = loo_residuals(X, y, curve.l1, method=loo) ** 2
+    np.testing.assert_allclose(curve.error, squares.mean(axis=1), rtol=1e-9)
+    spread = squares.std(axis=1, ddof=1) / np.sqrt(len(y))
+    np.testing.assert_allclose(curve.standard_error, spread, rtol=1e-7)
+    assert model.l1_ == curve.l1[np.argmin(curve.error)]
+
+
+def test_the_choice_is_the_minimum_of_the_smoothed_curve():
+    model = LassoLOO(max_features=30).fit(*workloads.linear(50, 200, 5))
+    (curve,) = model.loo_curves_
+    kernel = np.exp(-0.5 * (np.subtract.outer(np.log(curve.l1), np.log(curve.l1)) / 0.5) ** 2)
+    smoothed = np.exp(kernel @ np.log(curve.error) / kernel.sum(axis=1))
+    np.testing.assert_allclose(curve.smoothed, smoothed, rtol=1e-6)
+    assert model.l1_ == curve.l1[np.argmin(smoothed)]
+
+
+def test_copies_leave_together():
+    X, y = workloads.linear(40, 25, 4)
+    rows = np.random.default_rng(0).integers(0, 40, 60)
+    model = LassoLOO().fit(X[rows], y[rows])
+    assert model.n_duplicates_ == 60 - len(set(rows))
+    expected = Model().loo(X[rows], y[rows], model.l1_, groups=rows)
+    assert_matches(model.loo_residuals_, expected, y)
+    twice = LassoLOO().fit(np.tile(X, (2, 1)), np.tile(y, 2))
+    np.testing.assert_allclose(twice.coef_, LassoLOO().fit(X, y).coef_, atol=1e-10)
+
+
+def test_coincidences_of_discrete_data_are_not_copies():
+    rng = np.random.default_rng(0)
+    X = rng.integers(0, 2, (300, 3))
+    model = LassoLOO().fit(X, rng.poisson(1 + 2 * X[:, 0]))
+    assert model.n_duplicates_ == 0
+    assert model.coef_[0] == pytest.approx(2, abs=0.4)
