@@ -7,6 +7,8 @@ namespace {
 
 // Dividing by a smaller 1 - leverage would leave fewer than eight digits.
 constexpr double kLeastSlack = 1e-8;
+// A feature closer than this (squared) to the active ones would cancel the tableau's digits.
+constexpr double kLeastPivot = 1e-11;
 
 }  // namespace
 
@@ -60,9 +62,10 @@ std::optional<double> RowHomotopy::drive(Index variable, std::optional<double> a
   for (Index steps = 0; steps < 200 + 4 * std::min<Index>(values_.size(), 500); ++steps) {
     const double step =
         amount ? *amount - moved : values_[variable] / std::max(rate[variable], kEpsilon);
-    const auto [crossing, fraction] =
-        simd::linear_loops().first_exit(values_.size(), values_.data(), rate.data(), step,
-                                        lower_.data(), upper_.data(), tolerance_);
+    // At leverage 1 the step is huge, and must not turn the rounding in a rate into a crossing.
+    const double tolerance = tolerance_ + std::abs(step) * rounding_noise(0) * 10;
+    const auto [crossing, fraction] = simd::linear_loops().first_exit(
+        values_.size(), values_.data(), rate.data(), step, lower_.data(), upper_.data(), tolerance);
     simd::linear_loops().add_scaled(values_.size(), -fraction * step, rate.data(), values_.data());
     moved += fraction * step;
     if (crossing < 0) {
@@ -71,7 +74,7 @@ std::optional<double> RowHomotopy::drive(Index variable, std::optional<double> a
     }
     const double heading = step * rate[crossing] < 0 ? 1 : -1;
     const bool enters = !pivots_.is_active(crossing);
-    pivots_.exchange(crossing);
+    if (!pivots_.exchange(crossing, kLeastPivot)) break;
     values_[crossing] = enters ? 0 : -heading * bounds_[crossing];
     set_limits(crossing, enters ? heading : 0);
   }

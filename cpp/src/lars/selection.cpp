@@ -33,7 +33,8 @@ std::vector<double> smoothed(const LooCurve& curve, double width) {
       sum += weight * log_error[j];
       total += weight;
     }
-    out[i] = std::exp(sum / total);
+    // At l1 = 0 the whole Gaussian lies on the flat end of the curve.
+    out[i] = std::exp(curve.l1[i] > 0 ? sum / total : log_error[i]);
   }
   return out;
 }
