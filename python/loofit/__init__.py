@@ -1,6 +1,8 @@
 """Regression that tunes itself, fast, and reports its error honestly."""
 
 from loofit._core import instruction_set
+from loofit._kernel.ensemble import KernelEnsembleRegressor
+from loofit._kernel.single import KernelRegressor
 from loofit._linear.estimators import ElasticNetLOO, LassoLOO
 from loofit._linear.functions import enet_path, loo_residuals
 from loofit._linear.results import ElasticNetPath, LooCurve
@@ -10,6 +12,8 @@ __version__ = "0.1.0"
 __all__ = [
     "ElasticNetLOO",
     "ElasticNetPath",
+    "KernelEnsembleRegressor",
+    "KernelRegressor",
     "LassoLOO",
     "LooCurve",
     "enet_path",

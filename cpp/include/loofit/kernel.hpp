@@ -1,0 +1,152 @@
+// Kernel regression: one estimate, or a sequential ensemble of them.
+//
+// With a product kernel w_i(x) = prod_j K((x_j - X_ij) / c_j), a Nadaraya-Watson estimate is
+//
+//     NW(v; c)(x) = sum_i w_i v_i / (sum_i w_i + damping).
+//
+// The ensemble starts from the mean of y and adds NW(residual; c) stage by stage. Each stage
+// narrows the one bandwidth that most lowers the validation error.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "loofit/common.hpp"
+
+namespace loofit {
+
+/// A Gaussian bandwidth is a standard deviation; any other is the radius of the support.
+enum class Kernel { gaussian, epanechnikov, tricube, uniform };
+
+struct KernelData {
+  MatrixView X;
+  VectorView y;
+  VectorView sample_weight = {};  ///< Relative. A row of weight 0 is left out.
+  Span<Index> groups = {};        ///< Rows with the same label never validate each other.
+  Span<Index> categorical = {};   ///< Columns of X whose values are unordered labels.
+};
+
+struct KernelEnsembleOptions {
+  /// `infinite` ignores a feature until it helps, and warps and prunes features. `range` is the
+  /// published rule: every feature as it is, from a bandwidth equal to its range.
+  enum class Start { infinite, range };
+  /// What the stages are added to: the mean of y, or an elastic net tuned by leave-one-out.
+  enum class Base { kernel, linear };
+
+  std::vector<double> shrink = {0.9};  ///< Factors in (0, 1); the one that validates best is kept.
+  Kernel kernel = Kernel::gaussian;
+  Start start = Start::infinite;
+  Base base = Base::kernel;
+  /// Stages without progress to go on for. Unset: until the residuals show no structure.
+  std::optional<Index> patience;
+  double damping = 1.0;
+  Index max_stages = 500;
+  bool exact = false;  ///< Sum over every pair of rows, in double precision and quadratic time.
+
+  /// Validation uses X_val and y_val, or else `folds`, or else `n_folds` random folds.
+  Index n_folds = 5;
+  std::uint64_t seed = 0;
+  std::vector<Fold> folds;
+  MatrixView X_val;
+  VectorView y_val;
+};
+
+struct KernelRegressionOptions {
+  /// One for all features or one for each; infinity is allowed. Empty: chosen by leave-one-out.
+  std::vector<double> bandwidth;
+  Kernel kernel = Kernel::gaussian;
+  int degree = 0;      ///< 0: Nadaraya-Watson. 1: local linear.
+  bool exact = false;  ///< Keep to exact sums above 20,000 rows too.
+};
+
+/// Piecewise-linear functions. Curve i has the knots from offsets[i] up to offsets[i + 1].
+struct Curves {
+  std::vector<Index> offsets = {0};
+  std::vector<double> x;
+  std::vector<double> y;
+};
+
+/// What prediction needs, for either method. It is plain data, and is checked before every use.
+struct KernelModel {
+  Kernel kernel = Kernel::gaussian;
+  bool truncated = false;  ///< The Gaussian is replaced by a polynomial of bounded support.
+  bool single = false;     ///< One estimate, whose Gaussian reaches the nearest row however far.
+  int degree = 0;
+  double damping = 0;
+
+  /// prediction = intercept + coef . x + y_scale * (sum of the stages)
+  double intercept = 0;
+  std::vector<double> coef;  ///< Empty without a linear base.
+  double y_scale = 1;
+
+  /// For each feature, the map from its values to the coordinate that kernels act on.
+  Curves maps;
+  std::vector<Index> categorical;
+
+  std::vector<Index> features;     ///< The features that the stages may use.
+  std::vector<double> scales;      ///< Stages x `features`: inverse bandwidths, in coordinates.
+  std::vector<double> centres;     ///< Centres x `features`: rows, or means of nearby rows.
+  std::vector<double> weights;     ///< The weight of the rows behind each centre.
+  std::vector<Index> stage_spans;  ///< Stages x 2: the first centre and the number of centres.
+  std::vector<double> values;      ///< For each stage in turn, its centres' weighted residuals.
+
+  /// The noise level is a product of curves, each of a coordinate or (-1) of the prediction.
+  std::vector<Index> noise_inputs;
+  Curves noise;
+  double noise_level = 0;
+  double thin_mass = 1;        ///< With fewer neighbours than this, little is known about y.
+  std::vector<double> scores;  ///< Held-out errors over their expected size, ascending.
+  std::vector<double> levels;  ///< The coverage that each score gives, ascending.
+};
+
+struct KernelEnsembleFit {
+  KernelModel model;
+  Index n_stages = 0;
+  double shrink = 0;
+  std::vector<double> bandwidths;       ///< Stages x features, row-major, in the units of X.
+  std::vector<double> validation_loss;  ///< Mean squared error after each stage.
+  std::vector<double> feature_importances;
+};
+
+struct KernelRegressionFit {
+  KernelModel model;
+  std::vector<double> bandwidth;
+  double loo_error = 0;  ///< Mean squared leave-one-out residual.
+};
+
+struct KernelInterval {
+  std::vector<double> lower;
+  std::vector<double> upper;
+};
+
+KernelEnsembleFit fit_kernel_ensemble(const KernelData& data,
+                                      const KernelEnsembleOptions& options = {},
+                                      const Execution& execution = {});
+
+KernelRegressionFit fit_kernel_regression(const KernelData& data,
+                                          const KernelRegressionOptions& options = {},
+                                          const Execution& execution = {});
+
+// The result for one row of X never depends on the other rows.
+
+std::vector<double> predict(const KernelModel& model, MatrixView X,
+                            const Execution& execution = {});
+
+/// Stages x rows, row-major: the prediction after each stage.
+std::vector<double> staged_predict(const KernelModel& model, MatrixView X,
+                                   const Execution& execution = {});
+
+/// Rows x features, row-major, in the units of X. It is 0 for a categorical feature.
+std::vector<double> predict_gradient(const KernelModel& model, MatrixView X,
+                                     const Execution& execution = {});
+
+/// Bounds that hold a new observation with probability `level`.
+KernelInterval predict_interval(const KernelModel& model, MatrixView X, double level = 0.9,
+                                const Execution& execution = {});
+
+/// The sum of the last stage's kernel weights, where an average row at the query counts 1.
+std::vector<double> effective_neighbors(const KernelModel& model, MatrixView X,
+                                        const Execution& execution = {});
+
+}  // namespace loofit

@@ -1,0 +1,189 @@
+#include "ensemble/feature_maps.hpp"
+
+#include <cmath>
+#include <limits>
+
+#include "ensemble/tune.hpp"
+#include "support/validation.hpp"
+
+namespace loofit::ensemble {
+namespace {
+
+constexpr Index kQuantileSample = 4096;
+constexpr Index kMostLevels = 100'000;
+/// A feature is warped when its distribution function strays this far from a straight line.
+#define kUnevenness TUNE("UNEVEN", 0.35)
+/// How closely the warp then follows it.
+#define kWarpTolerance TUNE("WTOL", 0.02)
+
+struct Knots {
+  std::vector<double> x;
+  std::vector<double> y;
+};
+
+Knots levels_of(const Rows& rows, Index feature, Workers& workers) {
+  Knots knots;
+  for (Index first = 0; first < rows.training(); first += kMostLevels) {
+    workers.checkpoint();
+    for (Index i = first; i < std::min(rows.training(), first + kMostLevels); ++i) {
+      knots.x.push_back(rows.x(i, feature));
+    }
+    std::sort(knots.x.begin(), knots.x.end());
+    knots.x.erase(std::unique(knots.x.begin(), knots.x.end()), knots.x.end());
+    require(length(knots.x) <= kMostLevels, "categorical_features includes column ", feature,
+            ", which has more than ", kMostLevels, " levels");
+  }
+  knots.y.resize(knots.x.size());
+  std::iota(knots.y.begin(), knots.y.end(), 0.0);
+  return knots;
+}
+
+/// The extremes and a sample of the other distinct values, with their mid-ranks from 0 to 1.
+Knots distribution_of(const Rows& rows, Index feature) {
+  std::vector<double> values;
+  for (const Index i : sample_indices(rows.training(), kQuantileSample)) {
+    values.push_back(rows.x(i, feature));
+  }
+  std::sort(values.begin(), values.end());
+  double lowest = values.front();
+  double highest = values.back();
+  for (Index i = 0; i < rows.training(); ++i) {
+    lowest = std::min(lowest, rows.x(i, feature));
+    highest = std::max(highest, rows.x(i, feature));
+  }
+  if (lowest < values.front()) values.insert(values.begin(), lowest);
+  if (highest > values.back()) values.push_back(highest);
+  Knots knots;
+  for (Index first = 0, last = 0; first < length(values); first = last) {
+    while (last < length(values) && values[last] == values[first]) ++last;
+    knots.x.push_back(values[first]);
+    knots.y.push_back(static_cast<double>(first + last));
+  }
+  const double start = knots.y.front();
+  const double span = std::max(knots.y.back() - start, 1.0);
+  for (double& rank : knots.y) rank = (rank - start) / span;
+  return knots;
+}
+
+/// Appends knots after `first`, up to `last`, at the largest departures from a straight line.
+void trace(const Knots& all, Index first, Index last, double tolerance, Knots& kept) {
+  Index farthest = first;
+  for (Index i = first + 1; i < last; ++i) {
+    const double along = (all.x[i] - all.x[first]) / (all.x[last] - all.x[first]);
+    const double gap = std::abs(all.y[first] + along * (all.y[last] - all.y[first]) - all.y[i]);
+    if (gap > tolerance) {
+      tolerance = gap;
+      farthest = i;
+    }
+  }
+  if (farthest == first) {
+    kept.x.push_back(all.x[last]);
+    kept.y.push_back(all.y[last]);
+    return;
+  }
+  trace(all, first, farthest, kWarpTolerance, kept);
+  trace(all, farthest, last, kWarpTolerance, kept);
+}
+
+Knots numeric_map(const Rows& rows, Index feature, Mapping mapping) {
+  const Knots all = distribution_of(rows, feature);
+  const Index last = length(all.x) - 1;
+  if (last == 0) return {all.x, {0}};
+  if (mapping == Mapping::range) return {{all.x[0], all.x[last]}, {0, 1}};
+  if (mapping == Mapping::quartiles) return {{all.x[last / 4], all.x[last - last / 4]}, {0, 1}};
+  Knots kept{{all.x[0]}, {0}};
+  trace(all, 0, last, kUnevenness, kept);
+  const double power = TUNE("WPOW", 0);
+  if (power > 0) {
+    std::vector<double> y = {0};
+    for (Index i = 1; i < length(kept.x); ++i)
+      y.push_back(y.back() + std::pow(kept.y[i] - kept.y[i - 1], 1 - power) *
+                                 std::pow(kept.x[i] - kept.x[i - 1], power));
+    for (Index i = 0; i < length(y); ++i) kept.y[i] = y[i] / y.back();
+  }
+  return kept;
+}
+
+double unit_of(const Knots& map) {
+  if (map.x.size() <= 2) return map.x.back() - map.x.front();
+  Curves inverse;
+  append_curve(inverse, map.y, map.x);
+  return 2 * (Curve(inverse, 0).held(0.75) - Curve(inverse, 0).held(0.25));
+}
+
+}  // namespace
+
+Curve::Curve(const Curves& curves, Index i)
+    : x(curves.x.data() + curves.offsets[i]),
+      y(curves.y.data() + curves.offsets[i]),
+      size(curves.offsets[i + 1] - curves.offsets[i]) {}
+
+Index Curve::segment(double at) const { return std::upper_bound(x + 1, x + size - 1, at) - x - 1; }
+
+double Curve::extended(double at) const {
+  if (size == 1) return y[0];
+  const Index s = segment(at);
+  const double along = std::clamp((at - x[s]) / (x[s + 1] - x[s]), -1e100, 1e100);
+  return y[s] + along * (y[s + 1] - y[s]);
+}
+
+double Curve::held(double at) const { return extended(std::clamp(at, x[0], x[size - 1])); }
+
+double Curve::slope(double at) const {
+  if (size == 1) return 0;
+  const Index s = segment(at);
+  return (y[s + 1] - y[s]) / (x[s + 1] - x[s]);
+}
+
+Index Curve::find(double at) const {
+  const double* found = std::lower_bound(x, x + size, at);
+  return found != x + size && *found == at ? found - x : -1;
+}
+
+double Curve::coordinate(double value, bool categorical) const {
+  if (categorical) return static_cast<double>(find(value));
+  return std::clamp(extended(value), -kLargestCoordinate, kLargestCoordinate);
+}
+
+void append_curve(Curves& curves, const std::vector<double>& x, const std::vector<double>& y) {
+  curves.x.insert(curves.x.end(), x.begin(), x.end());
+  curves.y.insert(curves.y.end(), y.begin(), y.end());
+  curves.offsets.push_back(length(curves.x));
+}
+
+FeatureMaps::FeatureMaps(const Rows& rows, Mapping mapping, Workers& workers) {
+  std::vector<Knots> maps(rows.features());
+  const double flops = 200.0 * static_cast<double>(rows.training() * rows.features());
+  workers.parallel_for(rows.features(), flops, [&](Index j) {
+    maps[j] = rows.categorical[j] ? levels_of(rows, j, workers) : numeric_map(rows, j, mapping);
+  });
+  for (Index j = 0; j < rows.features(); ++j) {
+    append_curve(curves, maps[j].x, maps[j].y);
+    units.push_back(rows.categorical[j] ? 1 : unit_of(maps[j]));
+  }
+}
+
+double FeatureMaps::bandwidth(Index feature, double scale) const {
+  if (scale == 0 || !varies(feature)) return std::numeric_limits<double>::infinity();
+  return std::max(units[feature] / scale, std::numeric_limits<double>::denorm_min());
+}
+
+std::vector<double> FeatureMaps::coordinates(const Rows& rows, Span<Index> chosen,
+                                             const std::vector<Index>& features,
+                                             Workers& workers) const {
+  const Index dims = length(features);
+  std::vector<double> points(chosen.size * dims);
+  for_blocks(
+      workers, chosen.size, 4096, 30.0 * static_cast<double>(dims), [&](Index begin, Index end) {
+        for (Index j = 0; j < dims; ++j) {
+          const Curve map(curves, features[j]);
+          const bool categorical = rows.categorical[features[j]];
+          for (Index i = begin; i < end; ++i) {
+            points[i * dims + j] = map.coordinate(rows.x(chosen[i], features[j]), categorical);
+          }
+        }
+      });
+  return points;
+}
+
+}  // namespace loofit::ensemble

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "ensemble/feature_maps.hpp"
+
+namespace loofit::ensemble {
+
+/// The mean squared change in the prediction when a feature is taken from another training row,
+/// as shares of 1. All are 0 for a model that depends on no feature.
+std::vector<double> feature_importances(const KernelModel& model, const Rows& rows,
+                                        const FeatureMaps& maps, Workers& workers);
+
+}  // namespace loofit::ensemble

@@ -1,0 +1,388 @@
+#include "simd/kernel_loops.hpp"
+
+#include <Eigen/Core>
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <type_traits>
+
+// Lanes stay in registers only if every Eigen expression is inlined.
+#ifdef __GNUC__
+#define LOOFIT_FLATTEN __attribute__((flatten, noinline))
+#else
+#define LOOFIT_FLATTEN
+#endif
+
+namespace loofit::simd {
+namespace {
+
+template <class T>
+using Lanes = Eigen::Array<T, kLanes, 1>;
+
+/// Centres whose measures fit in the first-level cache.
+constexpr Index kChunk = 64;
+/// Lanes that fit in eight 256-bit registers.
+template <class T>
+constexpr int kHeld = sizeof(T) == 4 ? 4 : 2;
+template <class T>
+constexpr T kTiny = std::numeric_limits<T>::min();
+template <class T>
+constexpr T kHuge = std::numeric_limits<T>::max() / 4;
+
+template <class T>
+auto row(T* rows, Index i = 0) {
+  using Plain = Lanes<std::remove_const_t<T>>;
+  return Eigen::Map<std::conditional_t<std::is_const_v<T>, const Plain, Plain>>(rows + i * kLanes);
+}
+
+template <class Call>
+void with_shape(Shape shape, const Call& call) {
+  switch (shape) {
+    case Shape::gaussian:
+      return call(std::integral_constant<Shape, Shape::gaussian>());
+    case Shape::truncated:
+      return call(std::integral_constant<Shape, Shape::truncated>());
+    case Shape::epanechnikov:
+      return call(std::integral_constant<Shape, Shape::epanechnikov>());
+    case Shape::tricube:
+      return call(std::integral_constant<Shape, Shape::tricube>());
+    case Shape::uniform:
+      return call(std::integral_constant<Shape, Shape::uniform>());
+  }
+}
+
+/// The kernel as a function of a squared distance.
+template <Shape S, class T>
+struct Profile {
+  explicit Profile(T cutoff) : limit(cutoff), floor(std::exp(-cutoff) * T(1.001)) {}
+
+  Lanes<T> operator()(const Lanes<T>& square) const {
+    if constexpr (S == Shape::gaussian) {
+      return ((-square.min(limit)).exp() - floor).max(T(0));
+    } else if constexpr (S == Shape::truncated) {
+      return (T(1) - square).max(T(0)).square().square().square();
+    } else if constexpr (S == Shape::epanechnikov) {
+      return (T(1) - square).max(T(0));
+    } else if constexpr (S == Shape::tricube) {
+      return (T(1) - square * square.sqrt()).max(T(0)).cube();
+    } else {
+      constexpr T kEdge = 1 + 64 * std::numeric_limits<T>::epsilon();
+      return ((kEdge - square).max(T(0)) * kHuge<T>).min(T(1));
+    }
+  }
+
+  /// The derivative of a product kernel's logarithm by a squared distance. Finite everywhere.
+  static Lanes<T> log_slope(const Lanes<T>& square) {
+    constexpr T kLeast = std::numeric_limits<T>::epsilon();
+    if constexpr (S == Shape::epanechnikov) {
+      return T(-1) / (T(1) - square).max(kLeast);
+    } else if constexpr (S == Shape::tricube) {
+      const Lanes<T> root = square.min(T(1)).sqrt();
+      return T(-4.5) * root / (T(1) - root.cube()).max(kLeast);
+    } else {
+      return Lanes<T>::Zero();
+    }
+  }
+
+  T limit;
+  T floor;
+};
+
+template <class T>
+void descend(Neighbourhood<T>& tile, const BoxLevel<T>* levels, Index level, Index node,
+             const T* box, T reach) {
+  const Index first = node * kLanes;
+  Lanes<T> distance = Lanes<T>::Zero();
+  for (Index j = 0; j < tile.open; ++j) {
+    const Index at = node * tile.open + j;
+    const Lanes<T> gap = (row(levels[level].lows, at) - box[3 * j + 1])
+                             .max(box[3 * j] - row(levels[level].highs, at))
+                             .max(T(0))
+                             .square()
+                             .min(box[3 * j + 2]);
+    distance = is_radial(tile.shape) ? Lanes<T>(distance + gap) : Lanes<T>(distance.max(gap));
+  }
+  const Index children = std::min(kLanes, levels[level].children - first);
+  if (level > 0) {
+    for (Index c = 0; c < children; ++c) {
+      if (distance[c] <= reach) descend(tile, levels, level - 1, first + c, box, reach);
+    }
+    return;
+  }
+  Index count = tile.count;
+  for (Index c = 0; c < children; ++c) {
+    tile.near[count] = static_cast<std::int32_t>(first + c);
+    count += distance[c] <= reach;
+  }
+  tile.count = count;
+}
+
+template <class T>
+void find_near(Neighbourhood<T>& tile, const BoxLevel<T>* levels, Index top, T reach) {
+  Eigen::Array<T, 3, Eigen::Dynamic> box(3, tile.open);
+  for (Index j = 0; j < tile.open; ++j) {
+    box(0, j) = row(tile.queries, j).minCoeff();
+    box(1, j) = row(tile.queries, j).maxCoeff();
+    box(2, j) = row(tile.caps, j).minCoeff();
+  }
+  tile.count = 0;
+  descend(tile, levels, top, 0, box.data(), reach * T(1.001));
+  if (tile.count > 0) std::fill_n(tile.near + tile.count, kCentreGroup, tile.near[tile.count - 1]);
+}
+
+template <Shape S, class T>
+LOOFIT_FLATTEN void measure_range(const Neighbourhood<T> tile, Index first, Index count, T* out) {
+  const Profile<S, T> profile(1);
+  const auto include = [&](Lanes<T>& total, const Lanes<T>& square) {
+    if constexpr (is_radial(S)) {
+      total += square;
+    } else {
+      total *= profile(square);
+    }
+  };
+  for (Index k = 0; k < count; k += kHeld<T>) {
+    const std::int32_t* near = tile.near + first + k;
+    Lanes<T> total[kHeld<T>];
+    const T* centre[kHeld<T>];
+    for (int c = 0; c < kHeld<T>; ++c) {
+      total[c].setConstant(is_radial(S) ? 0 : 1);
+      centre[c] = tile.centres + near[c] * tile.axes;
+    }
+    for (Index j = 0; j < tile.numeric; ++j) {
+      const Lanes<T> query = row(tile.queries, j);
+      for (int c = 0; c < kHeld<T>; ++c) include(total[c], (query - centre[c][j]).square());
+    }
+    for (Index j = tile.numeric; j < tile.open; ++j) {
+      for (int c = 0; c < kHeld<T>; ++c) {
+        include(total[c], (row(tile.queries, j) - centre[c][j]).square().min(row(tile.caps, j)));
+      }
+    }
+    for (int c = 0; c < kHeld<T>; ++c) row(out, k + c) = total[c];
+  }
+  for (Index k = 0; tile.query_ids != nullptr && k < count; ++k) {
+    const Lanes<T> other =
+        (row(tile.query_ids) - tile.centre_ids[tile.near[first + k]]).abs().min(T(1));
+    if constexpr (is_radial(S)) {
+      row(out, k) += (T(1) - other) * kHuge<T>;
+    } else {
+      row(out, k) *= other;
+    }
+  }
+}
+
+/// Adds `Width` columns, weighted by weigh(k), to as many rows of `out`.
+template <int Width, class T, class Weigh>
+LOOFIT_FLATTEN void accumulate(const std::int32_t* near, Index count, const T* columns,
+                               Index stride, T* out, const Weigh weigh) {
+  Lanes<T> total[Width];
+  for (int c = 0; c < Width; ++c) total[c] = row(out, c);
+  for (Index k = 0; k < count; ++k) {
+    const Lanes<T> weight = weigh(k);
+    const T* values = columns + near[k] * stride;
+    for (int c = 0; c < Width; ++c) total[c] += weight * values[c];
+  }
+  for (int c = 0; c < Width; ++c) row(out, c) = total[c];
+}
+
+template <Shape S, class T>
+void add_trial(const Neighbourhood<T>& tile, const std::int32_t* near, Index count,
+               const T* measures, const T* columns, Index stride, Trial<T> trial,
+               Profile<S, T> profile, T* out) {
+  const Lanes<T> query = row(tile.queries, trial.axis);
+  const Lanes<T> cap = row(tile.caps, trial.axis);
+  const T* coordinates = tile.centres + trial.axis;
+  const Index axes = tile.axes;
+  const T before = trial.axis < tile.open ? 1 : 0;
+  const T after = trial.factor;
+  accumulate<2>(near, count, columns, stride, out, [=](Index k) -> Lanes<T> {
+    const Lanes<T> square = (query - coordinates[near[k] * axes]).square().min(cap);
+    if constexpr (is_radial(S)) {
+      return profile(row(measures, k) + (after - before) * square);
+    } else {
+      return row(measures, k) * profile(after * square) / profile(before * square).max(kTiny<T>);
+    }
+  });
+}
+
+template <Shape S, class T>
+void shaped_sums(const Neighbourhood<T>& tile, const T* columns, Index stride, Index width,
+                 const Trial<T>* trials, Index trial_count, T* out) {
+  const Profile<S, T> profile(tile.cutoff);
+  alignas(64) T buffer[kChunk * kLanes];
+  T* const measures = buffer;
+  for (Index first = 0; first < tile.count; first += kChunk) {
+    const Index count = std::min(kChunk, tile.count - first);
+    const std::int32_t* near = tile.near + first;
+    measure_range<S>(tile, first, count, measures);
+    for (Index t = 0; t < trial_count; ++t) {
+      add_trial(tile, near, count, measures, columns, stride, trials[t], profile,
+                out + (width + 2 * t) * kLanes);
+    }
+    accumulate<2>(near, count, columns, stride, out, [=](Index k) -> Lanes<T> {
+      if constexpr (is_radial(S)) row(measures, k) = profile(row(measures, k));
+      return row(measures, k);
+    });
+    const auto stored = [=](Index k) -> Lanes<T> { return row(measures, k); };
+    Index c = 2;
+    for (; c + kHeld<T> <= width; c += kHeld<T>) {
+      accumulate<kHeld<T>>(near, count, columns + c, stride, out + c * kLanes, stored);
+    }
+    if (c < width) accumulate<2>(near, count, columns + c, stride, out + c * kLanes, stored);
+  }
+}
+
+template <class T>
+void sums(const Neighbourhood<T>& tile, const T* columns, Index stride, Index width,
+          const Trial<T>* trials, Index trial_count, T* out) {
+  with_shape(tile.shape, [&](auto shape) {
+    shaped_sums<decltype(shape)::value>(tile, columns, stride, width, trials, trial_count, out);
+  });
+}
+
+template <class T>
+void measure(const Neighbourhood<T>& tile, T* measures, T* least) {
+  with_shape(tile.shape, [&](auto shape) {
+    measure_range<decltype(shape)::value>(tile, 0, tile.count, measures);
+  });
+  Lanes<T> lowest = Lanes<T>::Constant(kHuge<T>);
+  for (Index k = 0; k < tile.count; ++k) lowest = lowest.min(row(measures, k));
+  row(least) = lowest;
+}
+
+/// Fills `terms` with the regressors of centre k: 1, then its offsets from the query.
+template <class T>
+void load_terms(const Neighbourhood<T>& tile, Index k, T* terms) {
+  const T* centre = tile.centres + tile.near[k] * tile.axes;
+  row(terms).setOnes();
+  for (Index j = 0; j < tile.numeric; ++j) row(terms, j + 1) = centre[j] - row(tile.queries, j);
+}
+
+/// Replaces `right` by the solution of (L L') x = right.
+template <class T>
+void substitute(const T* factor, Index size, T* right) {
+  for (Index a = 0; a < size; ++a) {
+    for (Index b = 0; b < a; ++b) row(right, a) -= row(factor, a * size + b) * row(right, b);
+    row(right, a) /= row(factor, a * size + a);
+  }
+  for (Index a = size - 1; a >= 0; --a) {
+    for (Index b = size - 1; b > a; --b) row(right, a) -= row(factor, b * size + a) * row(right, b);
+    row(right, a) /= row(factor, a * size + a);
+  }
+}
+
+/// Solves the weighted least-squares problem of each lane. `influence` gets the first column of
+/// the inverse of its matrix.
+template <class T>
+LOOFIT_FLATTEN void fit_plane(const Neighbourhood<T>& tile, const LocalFit<T>& fit, T* coefficients,
+                              T* influence, T* terms, T* matrix) {
+  const Index size = tile.numeric + 1;
+  std::fill_n(coefficients, size * kLanes, T(0));
+  std::fill_n(influence, size * kLanes, T(0));
+  std::fill_n(matrix, size * size * kLanes, T(0));
+  for (Index k = 0; k < tile.count; ++k) {
+    load_terms(tile, k, terms);
+    const T* column = fit.columns + 2 * Index{tile.near[k]};
+    for (Index a = 0; a < size; ++a) {
+      Lanes<T> term = row(fit.measures, k) * row(terms, a);
+      row(coefficients, a) += term * column[1];
+      term *= column[0];
+      for (Index b = 0; b <= a; ++b) row(matrix, a * size + b) += term * row(terms, b);
+    }
+  }
+  for (Index a = 0; a < size; ++a) {
+    // The floor under each pivot shrinks a slope that the rows do not determine to zero.
+    const Lanes<T> floor = (a > 0 ? fit.ridge[a - 1] : T(0)) * row(fit.mass) +
+                           T(1e-13) * row(matrix, a * size + a) + std::sqrt(kTiny<T>);
+    for (Index b = 0; b <= a; ++b) {
+      Lanes<T> rest = row(matrix, a * size + b);
+      for (Index c = 0; c < b; ++c) rest -= row(matrix, a * size + c) * row(matrix, b * size + c);
+      row(matrix, a * size + b) =
+          b < a ? Lanes<T>(rest / row(matrix, b * size + b)) : (rest.max(T(0)) + floor).sqrt();
+    }
+  }
+  row(influence).setOnes();
+  substitute(matrix, size, coefficients);
+  substitute(matrix, size, influence);
+}
+
+/// Sums each centre's pull on the value, times the derivative of its weight.
+template <Shape S, class T>
+LOOFIT_FLATTEN void add_slopes(const Neighbourhood<T> tile, const LocalFit<T> fit) {
+  const bool by_query = fit.derivative == Derivative::by_query;
+  for (Index j = 0; j < (by_query ? tile.numeric : tile.open); ++j) {
+    const Lanes<T> query = row(tile.queries, j);
+    const Lanes<T> cap = row(tile.caps, j);
+    Lanes<T> total = Lanes<T>::Zero();
+    for (Index k = 0; k < tile.count; ++k) {
+      const Lanes<T> offset = query - tile.centres[tile.near[k] * tile.axes + j];
+      Lanes<T> pull = row(fit.measures, k);
+      const Lanes<T> square = offset.square().min(cap);
+      if constexpr (!is_radial(S)) pull *= Profile<S, T>::log_slope(square);
+      total += pull * (by_query ? offset : square);
+    }
+    row(fit.slopes, j) += T(2) * total;
+  }
+}
+
+template <Shape S, class T>
+LOOFIT_FLATTEN void shaped_fit(const Neighbourhood<T>& tile, const LocalFit<T>& fit) {
+  const Index size = tile.numeric + 1;
+  T* coefficients = fit.scratch;
+  T* influence = coefficients + size * kLanes;
+  T* terms = influence + size * kLanes;
+  T* measures = fit.measures;
+  const Profile<S, T> profile(tile.cutoff);
+  const Lanes<T> shift = row(fit.shift);
+  alignas(64) T totals[2 * kLanes] = {};
+  accumulate<2>(tile.near, tile.count, fit.columns, 2, totals, [=](Index k) -> Lanes<T> {
+    if constexpr (is_radial(S)) row(measures, k) = profile(row(measures, k) - shift);
+    return row(measures, k);
+  });
+  row(fit.mass) = row(+totals);
+  if (fit.ridge != nullptr) {
+    fit_plane(tile, fit, coefficients, influence, terms, terms + size * kLanes);
+  } else {
+    row(influence) = (row(fit.mass) + fit.damping).max(kTiny<T>).inverse();
+    row(coefficients) = row(+totals, 1) * row(influence);
+  }
+  row(fit.value) = row(coefficients);
+  if (fit.derivative == Derivative::none) return;
+
+  for (Index k = 0; k < tile.count; ++k) {
+    Lanes<T> fitted = row(coefficients);
+    Lanes<T> leverage = row(influence);
+    if (fit.ridge != nullptr) {
+      load_terms(tile, k, terms);
+      for (Index a = 1; a < size; ++a) {
+        fitted += row(coefficients, a) * row(terms, a);
+        leverage += row(influence, a) * row(terms, a);
+      }
+    }
+    Lanes<T> weight = row(measures, k);
+    if constexpr (S == Shape::gaussian) weight = -weight;
+    if constexpr (S == Shape::truncated) {
+      weight *= T(-8) / weight.max(kTiny<T>).sqrt().sqrt().sqrt();
+    }
+    const T* column = fit.columns + 2 * Index{tile.near[k]};
+    row(measures, k) = weight * leverage * (column[1] - column[0] * fitted);
+  }
+  std::fill_n(fit.slopes, tile.open * kLanes, T(0));
+  if (fit.ridge != nullptr && fit.derivative == Derivative::by_query) {
+    std::copy_n(coefficients + kLanes, tile.numeric * kLanes, fit.slopes);
+  }
+  add_slopes<S>(tile, fit);
+}
+
+template <class T>
+void local_fit(const Neighbourhood<T>& tile, const LocalFit<T>& fit) {
+  with_shape(tile.shape, [&](auto shape) { shaped_fit<decltype(shape)::value>(tile, fit); });
+}
+
+template <class T>
+constexpr KernelLoopsOf<T> kLoops = {find_near<T>, sums<T>, measure<T>, local_fit<T>};
+
+}  // namespace
+
+extern "C" const KernelLoops LOOFIT_TABLE = {kLoops<float>, kLoops<double>};
+
+}  // namespace loofit::simd

@@ -1,0 +1,1 @@
+"""Kernel regression: one estimate, or a sequential ensemble of them."""
