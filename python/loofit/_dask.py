@@ -57,7 +57,12 @@ class DaskBlocks:
         self._counts = _row_counts(X)
         self._x = _row_blocks(X)
         self._blocks = list(
-            zip(self._x, self._align("y", y), self._align("sample_weight", sample_weight), strict=True)
+            zip(
+                self._x,
+                self._align("y", y),
+                self._align("sample_weight", sample_weight),
+                strict=True,
+            )
         )
 
     def total(self, task: Task[T], merge: Callable[[T, T], T]) -> T:
@@ -68,7 +73,11 @@ class DaskBlocks:
         sums = self._merge([delayed(_part)(result, 2, None) for result in results], np.add)
         empty = np.empty((0, self._targets))
         residuals, leverage = (
-            _stack([delayed(_part)(result, i, empty) for result in results], self._counts, empty.shape[1:])
+            _stack(
+                [delayed(_part)(result, i, empty) for result in results],
+                self._counts,
+                empty.shape[1:],
+            )
             for i in (0, 1)
         )
         return residuals, leverage, sums

@@ -45,7 +45,9 @@ def check_columns(X: Any, estimator: Any, *, reset: bool) -> None:
     validate_data(estimator, X, reset=reset, skip_check_array=True)
 
 
-def check_response(y: Any, rows: int | None, *, multi_output: bool = False, name: str = "y") -> Floats:
+def check_response(
+    y: Any, rows: int | None, *, multi_output: bool = False, name: str = "y"
+) -> Floats:
     """Return y as float64, with one dimension or, if `multi_output`, up to two."""
     if y is None:
         raise ValueError(f"fit requires {name} to be passed, but the target {name} is None.")

@@ -1,5 +1,3 @@
-import itertools
-
 import numpy as np
 import pytest
 import reference
@@ -126,7 +124,8 @@ def test_leverage_is_the_diagonal_of_the_hat_matrix(shape, l2):
     np.testing.assert_allclose(model.leverage_, np.diag(hat) + 1 / n, atol=1e-10)
 
 
-@pytest.mark.parametrize(("loo", "shape"), itertools.product(["closed-form", "exact"], [(300, 20), (400, 450)]))
+@pytest.mark.parametrize("loo", ["closed-form", "exact"])
+@pytest.mark.parametrize("shape", [(300, 20), (400, 450)])
 def test_the_curve_is_the_mean_square_of_the_residuals(loo, shape):
     X, y = workloads.linear(*shape, 5)
     model = LassoLOO(loo=loo, smoothing=0).fit(X, y)
@@ -164,3 +163,23 @@ def test_coincidences_of_discrete_data_are_not_copies():
     model = LassoLOO().fit(X, rng.poisson(1 + 2 * X[:, 0]))
     assert model.n_duplicates_ == 0
     assert model.coef_[0] == pytest.approx(2, abs=0.4)
+
+
+@pytest.mark.parametrize("variant", ["naive", "corrected"])
+@pytest.mark.parametrize("grouped", [False, True])
+def test_sparse_shortcuts_change_no_residual(variant, grouped):
+    X, y = workloads.sparse(600, 6_000, 15, density=0.012)
+    X = sp.hstack([X, 50 + np.random.default_rng(0).normal(size=(600, 5))], format="csr")
+    options = {"variant": variant, "groups": np.arange(600) // 2 if grouped else None}
+    l1 = enet_path(X, y, max_features=70).l1[[20, -1]]
+    expected = loo_residuals(X.toarray(), y, l1, 0.1, **options)
+    np.testing.assert_allclose(loo_residuals(X, y, l1, 0.1, **options), expected, atol=1e-9)
+
+
+def test_features_that_rest_on_a_few_rows_are_still_found():
+    X, y = workloads.sparse(2_000, 5_000, 100, density=0.01)
+    model = LassoLOO().fit(X[:1_000], y[:1_000])
+    fresh = np.mean((model.predict(X[1_000:]) - y[1_000:]) ** 2)
+    closed = loo_residuals(X[:1_000], y[:1_000], model.l1_, method="closed-form")
+    assert fresh < 0.8 * y.var() < np.mean(closed**2)
+    assert model.loo_error_ == pytest.approx(fresh, rel=0.2)

@@ -52,7 +52,9 @@ def test_any_combination_has_exact_loo(seed):
     given_x = sp.csr_array(X) if rng.random() < 0.4 else X
     # Least squares on more features than rows has no unique prediction.
     relax = rng.random() < 0.4 and X.shape[1] < 10
-    fitted = ElasticNetLOO(l2=l2, relax=relax, loo=rng.choice(["closed-form", "exact"]), **vars(model))
+    fitted = ElasticNetLOO(
+        l2=l2, relax=relax, loo=rng.choice(["closed-form", "exact"]), **vars(model)
+    )
     fitted.fit(given_x, y, w, groups)
     coef, intercept = model.fit(X, y, fitted.l1_, l2, w, relax=relax)
     if not relax or fitted.l1_ < fitted.path_.l1[0]:

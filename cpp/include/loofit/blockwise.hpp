@@ -2,7 +2,7 @@
 // LOO only further passes over the blocks:
 //
 //   BlockwiseSearch search(<merge of moments_of(block)>, options);        // pass 1
-//   while (!search.has_chosen()) {                                        // pass 2, seldom 3
+//   while (!search.has_chosen()) {                                        // pass 2, seldom more
 //     search.update(<merge of search.curve_sums(block)>);
 //   }
 //   fits = search.finish(<merge of search.leave_out(block).sums>);        // last pass

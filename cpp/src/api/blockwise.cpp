@@ -2,10 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
+#include <set>
 #include <utility>
 
 #include "api/linear_options.hpp"
-#include "lars/l1_grid.hpp"
 #include "lars/leave_out.hpp"
 #include "lars/search.hpp"
 #include "lars/selection.hpp"
@@ -74,6 +75,7 @@ struct Target {
   std::shared_ptr<const Problem> problem;
   Candidates tried;
   std::vector<Pending> pending;
+  std::set<double> needs_care;  // Values of l2 whose plain curve was inflated.
   Choice choice{};
   ElasticNetFit fit;
 };
@@ -88,10 +90,9 @@ struct BlockwiseSearch::State {
     const Index size = moments->n_features;
     workers.parallel_for(count(l2), flops(size, size, 20 * size), [&](Index i) {
       Pending& pending = target.pending[i];
-      pending.candidate = std::make_unique<Candidate>(target.problem, options, l2[i], workers);
-      pending.l1 =
-          L1Grid(pending.candidate->path, options.l1, pending.candidate->stops_at_saturation())
-              .next_batch(std::numeric_limits<Index>::max());
+      pending.candidate = std::make_unique<Candidate>(target.problem, options, l2[i],
+                                                      target.needs_care.count(l2[i]) > 0, workers);
+      pending.l1 = pending.candidate->grid().next_batch(std::numeric_limits<Index>::max());
     });
     if (!l2.empty()) return;
     target.choice = choose(target.tried, options);
@@ -100,14 +101,18 @@ struct BlockwiseSearch::State {
 
   /// Adopts the measured candidates that a search one step at a time would have tried.
   void adopt_pending(Target& target) const {
-    for (std::vector<double> l2; !(l2 = next_l2(*target.problem, options, target.tried)).empty();) {
-      for (const double wanted : l2) {
-        const auto found = std::find_if(
-            target.pending.begin(), target.pending.end(),
-            [&](const Pending& p) { return p.candidate && p.candidate->curve.l2 == wanted; });
-        if (found == target.pending.end()) return;
-        insert_in_order(target.tried, std::move(found->candidate));
+    std::map<double, std::unique_ptr<Candidate>> sound;
+    for (auto& [candidate, l1] : target.pending) {
+      const double l2 = candidate->curve.l2;
+      if (candidate->is_inflated()) {
+        target.needs_care.insert(l2);
+      } else {
+        sound[l2] = std::move(candidate);
       }
+    }
+    for (std::vector<double> l2; !(l2 = next_l2(*target.problem, options, target.tried)).empty();) {
+      if (!std::all_of(l2.begin(), l2.end(), [&](double x) { return sound.count(x) > 0; })) return;
+      for (const double wanted : l2) insert_in_order(target.tried, std::move(sound[wanted]));
     }
   }
 
@@ -188,7 +193,7 @@ LooSums BlockwiseSearch::curve_sums(const LinearData& block, const Execution& ex
     for (const auto& [candidate, l1] : state_->targets[t].pending) {
       if (l1.empty()) continue;
       LeaveOut leave_out(data, candidate->path, options.model, curve_method(options), options.relax,
-                         kCurveCaution);
+                         candidate->caution());
       for (const Losses& losses : leave_out.losses(l1, workers)) append(sums, losses);
     }
   }

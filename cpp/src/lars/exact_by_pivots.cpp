@@ -1,7 +1,6 @@
 // Exact LOO by a homotopy for each unit, on a tableau that all of them share.
 //
-// On wide data the tableau holds only the features near their bounds. Each refit is then checked
-// against the others, and those that should have entered join it as guests for another try.
+// Features outside the tableau that should have entered a refit join it as guests for another try.
 
 #include <algorithm>
 #include <cmath>
@@ -9,6 +8,7 @@
 #include "lars/exact_loo.hpp"
 #include "lars/relax.hpp"
 #include "lars/row_homotopy.hpp"
+#include "lars/shared_fit.hpp"
 
 namespace loofit {
 namespace {
@@ -16,69 +16,11 @@ namespace {
 constexpr int kMostRounds = 20;
 constexpr Index kMostNewGuests = 48;
 
-/// What the units of one call share.
-struct Base {
-  Base(const FitPoint& point, Index unit_count, Workers& workers)
-      : fit(point), problem(*fit.data.problem), solution(fit.solution) {
-    const Index rank = fit.relax ? move_basis_first(problem, solution, workers) : 0;
-    const Index active = count(solution.features);
-    Matrix motion = Matrix::Zero(active, 2), found(problem.size(), 2);
-    motion.col(0) = solution.coef;
-    problem.correlate(solution.features, motion, fit.penalty.allowed, found, workers);
-    correlations = found.col(0);
-    choose_features(unit_count);
-    values = gather(correlations, features);
-    values.head(active) = solution.coef;
-    tableau = std::make_unique<Tableau>(problem, fit.penalty.ridge, features, active, workers);
-    if (fit.relax) {
-      unpenalized =
-          std::make_unique<Tableau>(problem, Vector::Zero(problem.size()), features, rank, workers);
-    }
-    if (const ColumnProblem* columns = problem.by_columns()) {
-      residual = columns->response - columns->combine(solution.features, solution.coef);
-    }
-  }
-
-  [[nodiscard]] double bound(Index j) const { return fit.l * fit.penalty.lasso[j]; }
-  [[nodiscard]] double margin(Index j) const {
-    return bound(j) - fit.penalty.push(correlations[j]);
-  }
-
-  void choose_features(Index unit_count) {
-    features = solution.features;
-    std::vector<char> active(problem.size());
-    for (const Index j : features) active[j] = 1;
-    std::vector<std::pair<double, Index>> others;
-    for (const Index j : fit.penalty.allowed) {
-      if (active[j] == 0) others.emplace_back(margin(j), j);
-    }
-    Index near = count(others);
-    if (problem.by_columns() != nullptr) {
-      std::sort(others.begin(), others.end());
-      // The tableau costs the square of its size, which only many units repay.
-      near = std::min({near, 128 + 4 * count(features), 64 + 8 * unit_count, Index{1200}});
-    }
-    for (Index i = 0; i < count(others); ++i)
-      (i < near ? features : far).push_back(others[i].second);
-  }
-
-  const FitPoint& fit;
-  const Problem& problem;
-  Solution solution;
-  Vector correlations;
-  Ids features;  // Of the tableaux.
-  Ids far;       // The rest, nearest first.
-  Vector values;
-  std::unique_ptr<Tableau> tableau;
-  std::unique_ptr<Tableau> unpenalized;  // For relax.
-  Vector residual;
-};
-
 /// One thread's working state. A unit's guests are its rows' indicators, then the response if it
 /// is needed, then the far features that it has asked for.
 class BlockSolver {
  public:
-  BlockSolver(const Base& base, Vector& residuals, Workers& workers)
+  BlockSolver(const SharedFit& base, Vector& residuals, Workers& workers)
       : base_(base),
         data_(base.fit.data),
         penalty_(base.fit.penalty),
@@ -87,6 +29,7 @@ class BlockSolver {
         reader_(data_.source.x, base.problem.x_scaling, base.features),
         size_(count(base.features)),
         responses_(penalty_.corrected || base.fit.relax ? 1 : 0),
+        noise_(100 * rounding_noise(base.solution.coef.lpNorm<1>())),
         homotopy_(*base.tableau, base.values, base.fit.l * gather(penalty_.lasso, base.features),
                   penalty_.positive) {}
 
@@ -95,19 +38,22 @@ class BlockSolver {
     for (const Index unit : units) jobs_.push_back({unit});
     for (int round = 0; !jobs_.empty(); ++round) {
       load_guests();
-      if (!base_.far.empty()) refit_residuals_.resize(base_.residual.size(), count(jobs_));
-      Index solved = 0;
+      const bool in_batch = !base_.far.empty() && !data_.source.x.is_sparse();
+      if (in_batch) refit_residuals_.resize(base_.residual.size(), count(jobs_));
+      Index open = 0;
       for (Job& job : jobs_) {
         if (round == kMostRounds || !leave_out(job)) {
           residuals_[data_.units.start(job.unit)] = std::nan("");
-        } else if (!base_.far.empty()) {
-          refit_residuals_.col(solved) = refit_residual(job);
-          std::swap(jobs_[solved++], job);
+        } else if (in_batch) {
+          refit_residuals_.col(open) = refit_residual(job);
+          std::swap(jobs_[open++], job);
+        } else if (!base_.far.empty() && invite_sparse(job)) {
+          std::swap(jobs_[open++], job);
         }
         if (size_ > 256) workers_.checkpoint();
       }
-      jobs_.resize(solved);
-      keep_unverified();
+      jobs_.resize(open);
+      if (in_batch) keep_unverified();
       workers_.checkpoint();
     }
   }
@@ -143,7 +89,16 @@ class BlockSolver {
     base_.problem.gram(base_.features, extras, products_.rightCols(count(extras)), workers_);
     fitted_ = product(products_.topLeftCorner(base_.tableau->active(), count(rows_)),
                       base_.solution.coef, Transposed::left);
-    base_.tableau->sweep(products_, guests_);
+    if (data_.source.x.is_sparse()) {
+      std::vector<double> multiples = scales_;
+      multiples.resize(count(rows_) + responses_);
+      for (const Index j : extras) {
+        multiples.push_back(std::clamp(-base_.problem.x_scaling.standardize(j, 0), -1.0, 1.0));
+      }
+      base_.tableau->sweep(products_, base_.zero_row, base_.swept_zero_row, multiples, guests_);
+    } else {
+      base_.tableau->sweep(products_, guests_);
+    }
     if (base_.fit.relax) base_.unpenalized->sweep(products_, unpenalized_guests_);
   }
 
@@ -264,41 +219,79 @@ class BlockSolver {
     return residual;
   }
 
+  /// Makes guests of the suspects whose `correlations` pass their bounds. False if none is new.
+  bool invite(Job& job, IdSpan suspects, const double* correlations) const {
+    const Index before = count(job.extras);
+    for (Index s = 0; s < suspects.size && count(job.extras) < before + kMostNewGuests; ++s) {
+      if (penalty_.push(correlations[s]) > base_.bound(suspects[s]) + noise_ &&
+          std::find(job.extras.begin(), job.extras.end(), suspects[s]) == job.extras.end()) {
+        job.extras.push_back(suspects[s]);
+      }
+    }
+    return count(job.extras) > before;
+  }
+
+  // The fit is firmly non-expansive in the response, so its change on the unit's own rows bounds
+  // its change on all rows. That clears most units without a pass over the others.
+  bool invite_sparse(Job& job) {
+    const Index rows = rows_in(job), at = data_.units.start(job.unit);
+    const double growth = response_gain_ - 1;
+    std::vector<double> drops(rows);
+    double squared_change = 0;
+    for (Index i = 0; i < rows; ++i) {
+      if (!leaves(at + i)) continue;
+      const double drop = homotopy_.value(size_ + i), scale = scales_[job.first_row + i];
+      squared_change += drop * (drop - guest_values_[i] - growth * scale * data_.y[at + i]);
+      drops[i] = drop * scale;
+    }
+    const double reach = std::sqrt(std::abs(squared_change)) + 2 * std::abs(growth);
+    if (scratch_.size() == 0) scratch_.setZero(base_.problem.size());
+    if (base_.far_within(reach, data_.units.rows_of(job.unit), drops, scratch_).empty()) {
+      return false;
+    }
+    // Otherwise the residual still changes much on only a few rows.
+    const ColumnProblem& columns = *base_.problem.by_columns();
+    const Vector residual = refit_residual(job);
+    const double small = base_.margin(base_.far[0]) / 24;
+    Ids changed;
+    drops.clear();
+    double squared_rest = 0;
+    for (Index row = 0; row < residual.size(); ++row) {
+      const double drop = base_.residual[row] - residual[row];
+      if (std::abs(drop) <= small) {
+        squared_rest += drop * drop;
+      } else {
+        changed.push_back(row);
+        drops.push_back(drop * columns.root_shares[row]);
+      }
+    }
+    const Ids suspects = base_.far_within(std::sqrt(squared_rest), changed, drops, scratch_);
+    return !suspects.empty() &&
+           invite(job, suspects, columns.products(suspects, residual, workers_).data());
+  }
+
   // A correlation moves no further than the residual does, which clears most far features unseen.
   void keep_unverified() {
     if (jobs_.empty()) return;
     const auto solved = refit_residuals_.leftCols(count(jobs_));
-    double reach = 0;
-    for (Index i = 0; i < solved.cols(); ++i)
-      reach = std::max(reach, (solved.col(i) - base_.residual).norm());
-    const auto end = std::partition_point(base_.far.begin(), base_.far.end(),
-                                          [&](Index j) { return base_.margin(j) < reach; });
-    const IdSpan suspects = slice(base_.far, 0, end - base_.far.begin());
+    const IdSpan suspects =
+        base_.far_within((solved.colwise() - base_.residual).colwise().norm().maxCoeff());
     const Matrix found = base_.problem.by_columns()->products(suspects, solved, workers_);
-    const Vector limits = base_.fit.l * gather(penalty_.lasso, suspects).array() +
-                          100 * rounding_noise(base_.solution.coef.lpNorm<1>());
     Index kept = 0;
     for (Index i = 0; i < solved.cols(); ++i) {
-      Ids& extras = jobs_[i].extras;
-      const Index before = count(extras);
-      for (Index s = 0; s < suspects.size && count(extras) < before + kMostNewGuests; ++s) {
-        if (penalty_.push(found(s, i)) > limits[s] &&
-            std::find(extras.begin(), extras.end(), suspects[s]) == extras.end()) {
-          extras.push_back(suspects[s]);
-        }
-      }
-      if (count(extras) > before) std::swap(jobs_[kept++], jobs_[i]);
+      if (invite(jobs_[i], suspects, found.col(i).data())) std::swap(jobs_[kept++], jobs_[i]);
     }
     jobs_.resize(kept);
   }
 
-  const Base& base_;
+  const SharedFit& base_;
   const Dataset& data_;
   const Penalty& penalty_;
   Vector& residuals_;
   Workers& workers_;
   Reader reader_;
   Index size_, responses_;
+  double noise_;
   RowHomotopy homotopy_;
   std::unique_ptr<Pivots> least_squares_;
 
@@ -306,7 +299,7 @@ class BlockSolver {
   Ids rows_;
   std::vector<double> scales_;
   Matrix products_, refit_residuals_;
-  Vector fitted_;
+  Vector fitted_, scratch_;
   Tableau::Guests guests_, unpenalized_guests_;
 
   Ids chosen_;
@@ -318,7 +311,7 @@ class BlockSolver {
 }  // namespace
 
 void leave_out_by_pivots(const FitPoint& fit, IdSpan units, Vector& residuals, Workers& workers) {
-  const Base base(fit, units.size, workers);
+  const SharedFit base(fit, units.size, workers);
   Ids order(units.begin(), units.end());
   if (!base.far.empty()) {
     // Units with similar residuals need checking against a similar number of features.
@@ -330,7 +323,7 @@ void leave_out_by_pivots(const FitPoint& fit, IdSpan units, Vector& residuals, W
   }
   const Index rows_per_unit = block_count(count(fit.data.units.rows), fit.data.units.size());
   const Index block =
-      std::max<Index>((units.size <= 256 || !base.far.empty() ? 32 : 96) / rows_per_unit, 4);
+      std::max<Index>((units.size <= (base.far.empty() ? 256 : 2048) ? 32 : 96) / rows_per_unit, 4);
   const Index blocks = block_count(units.size, block);
   const Index tasks = std::min<Index>(blocks, 128);
   const double cost = flops(units.size, count(base.features), 100 + 4 * base.tableau->active());

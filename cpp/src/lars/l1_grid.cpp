@@ -10,15 +10,17 @@ namespace {
 
 // The curve is smooth where so many features are active, and each sample is dear.
 constexpr Index kSampledStride = 3;
+constexpr Index kFewActive = 140;
 // This far below the last knot, the fit is as good as the one at l1 = 0.
 constexpr double kPastLastKnot = 20;
 
 }  // namespace
 
-L1Grid::L1Grid(PathSolver& path, std::vector<double> listed, bool stop_at_saturation)
+L1Grid::L1Grid(PathSolver& path, std::vector<double> listed, bool stop_at_saturation, bool coarse)
     : path_(path),
       listed_(std::move(listed)),
-      stop_at_saturation_(stop_at_saturation && listed_.empty()) {
+      stop_at_saturation_(stop_at_saturation && listed_.empty()),
+      coarse_(coarse) {
   std::sort(listed_.begin(), listed_.end(), std::greater<>());
   listed_.erase(std::unique(listed_.begin(), listed_.end()), listed_.end());
 }
@@ -36,7 +38,7 @@ bool L1Grid::saturated(double l1) const {
 void L1Grid::plan_after(double l1) {
   last_ = l1;
   const bool sampled = listed_.empty() && path_.is_sampled(l1);
-  step_ += sampled ? kSampledStride : 1;
+  step_ += sampled ? kSampledStride : coarse_ && path_.size_at(l1) < kFewActive ? 2 : 1;
   over_ = listed_.empty() ? l1 == 0 : step_ == count(listed_);
   if (sampled) {
     const Penalty& penalty = path_.penalty();

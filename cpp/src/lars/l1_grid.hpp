@@ -10,8 +10,10 @@ class L1Grid {
  public:
   static constexpr double kLogStep = 0.1;
 
-  /// With `stop_at_saturation`, the grid ends where the fit would interpolate.
-  L1Grid(PathSolver& path, std::vector<double> listed, bool stop_at_saturation);
+  /// With `stop_at_saturation`, the grid ends where the fit would interpolate. A `coarse` one
+  /// takes longer steps while few features are active.
+  L1Grid(PathSolver& path, std::vector<double> listed, bool stop_at_saturation,
+         bool coarse = false);
 
   /// Extends the path by about `knots` knots and returns the values passed; none once it is over.
   /// A sampled value comes alone.
@@ -25,6 +27,7 @@ class L1Grid {
   PathSolver& path_;
   std::vector<double> listed_;
   bool stop_at_saturation_;
+  bool coarse_;
   Index step_ = 0;
   double last_ = kInfinity;
   bool zero_is_next_ = false;

@@ -103,6 +103,15 @@ Solution PathSolver::solution_at(double l1) const {
   return loofit::solution_at(knots(), l1 / penalty_.unit);
 }
 
+double PathSolver::training_error(double l1) const {
+  const auto [features, coef] = solution_at(l1);
+  const double explained = gather(problem_->pull, features).dot(coef);
+  // The optimality conditions give |Z a|^2 without the data.
+  const double fitted = explained - gather(penalty_.ridge, features).dot(coef.cwiseAbs2()) -
+                        l1 / penalty_.unit * gather(penalty_.lasso, features).dot(coef.cwiseAbs());
+  return 1 - penalty_.gain * (2 * explained - penalty_.gain * fitted);
+}
+
 Index PathSolver::knots_above(double l1) const { return locate(knots(), l1 / penalty_.unit).knot; }
 
 Index PathSolver::size_at(double l1) const {

@@ -39,6 +39,8 @@ class PathSolver {
   [[nodiscard]] bool would_sample(double l1);
 
   [[nodiscard]] Solution solution_at(double l1) const;
+  /// The mean squared residual, as a share of the variance of y.
+  [[nodiscard]] double training_error(double l1) const;
   [[nodiscard]] Index size_at(double l1) const;
   [[nodiscard]] Index knots_above(double l1) const;
   [[nodiscard]] Index changes_at(double l1) const {

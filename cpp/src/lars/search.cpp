@@ -6,7 +6,6 @@
 #include "lars/cross_validation.hpp"
 #include "lars/duplicates.hpp"
 #include "lars/exact_loo.hpp"
-#include "lars/l1_grid.hpp"
 #include "lars/leave_out.hpp"
 #include "lars/selection.hpp"
 #include "support/validation.hpp"
@@ -17,20 +16,20 @@ namespace {
 /// Follows a candidate's path and measures its error, until the curve is past its minimum.
 void trace(Candidate& candidate, const Dataset& data, const Folds* folds,
            const ElasticNetOptions& options, bool report_progress, Workers& workers) {
-  L1Grid grid(candidate.path, options.l1, candidate.stops_at_saturation());
+  L1Grid grid = candidate.grid();
   const bool closed_form = folds == nullptr && curve_method(options) == LooMethod::closed_form;
   const auto fold_paths =
       folds != nullptr ? std::make_unique<FoldPaths>(*folds, candidate.curve.l2) : nullptr;
   LeaveOut leave_out(data, candidate.path, options.model,
                      closed_form ? LooMethod::closed_form : LooMethod::exact, options.relax,
-                     kCurveCaution);
+                     candidate.caution());
   const UnitWeights weights = folds != nullptr ? folds->weights() : unit_weights(data);
   // A batch costs a pass over the rows, or refits from the start, and a long one may overshoot.
   const bool refits = folds != nullptr || data.units.weighted > data.units.small;
   const Index least_knots =
       !closed_form && !refits ? 1 : std::clamp<Index>(data.problem->rows / 32, 12, 128);
   Index knots = 0;
-  while (!candidate.past_minimum()) {
+  while (!candidate.is_over()) {
     const std::vector<double> l1 = grid.next_batch(std::max(least_knots, refits ? knots / 3 : 0));
     if (l1.empty()) break;
     candidate.record(
@@ -53,8 +52,12 @@ Candidates try_candidates(const Dataset& data, const Folds* folds, const Elastic
     Candidates fresh(l2.size());
     workers.parallel_for(count(l2), cost, [&](Index i) {
       // The strongest ridge takes longest, so it starts first.
-      fresh[i] = std::make_unique<Candidate>(data.problem, options, l2.end()[-1 - i], workers);
-      trace(*fresh[i], data, folds, options, report_progress, workers);
+      for (const bool careful : {false, true}) {
+        if (careful && !fresh[i]->is_inflated()) break;
+        fresh[i] =
+            std::make_unique<Candidate>(data.problem, options, l2.end()[-1 - i], careful, workers);
+        trace(*fresh[i], data, folds, options, report_progress, workers);
+      }
     });
     for (auto& candidate : fresh) insert_in_order(tried, std::move(candidate));
   }

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "lars/l1_grid.hpp"
 #include "lars/relax.hpp"
 #include "support/validation.hpp"
 
@@ -11,6 +10,7 @@ namespace loofit {
 namespace {
 
 constexpr double kNoError = 1e-28;  // A smaller mean square is rounding.
+constexpr Index kPointsPast = 3;    // So many clearly above the minimum end a curve.
 // The powers of ten of l2 that are always tried, beside 0, and the furthest ones.
 constexpr int kFirstPower = -2, kLastPower = 0, kLowestPower = -10, kHighestPower = 5;
 
@@ -40,7 +40,7 @@ std::vector<double> smoothed(const LooCurve& curve, double width) {
 }
 
 /// The first of the least, so that rounding cannot break a tie.
-Index first_least(const std::vector<double>& values) {
+Index first_least(VectorView values) {
   const double least = std::max(*std::min_element(values.begin(), values.end()), kNoError);
   return std::find_if(values.begin(), values.end(),
                       [&](double x) { return x <= least * (1 + 1e-10); }) -
@@ -56,14 +56,17 @@ Index best_of(const Candidates& candidates) {
 }  // namespace
 
 Candidate::Candidate(const std::shared_ptr<const Problem>& problem,
-                     const ElasticNetOptions& options, double l2, Workers& workers)
+                     const ElasticNetOptions& options, double l2, bool careful, Workers& workers)
     : path(problem, Penalty(*problem, options.model, problem->x_scaling.scale, l2),
            {options.model.max_features,
             options.cv.empty() && curve_method(options) == LooMethod::closed_form, !options.relax},
            workers),
-      options_(options) {
+      options_(options),
+      careful_(careful) {
   curve.l2 = l2;
 }
+
+L1Grid Candidate::grid() { return {path, options_.l1, curve.l2 == 0 || options_.relax, careful_}; }
 
 void Candidate::record(VectorView l1, const std::vector<Losses>& losses,
                        const UnitWeights& weights) {
@@ -72,15 +75,44 @@ void Candidate::record(VectorView l1, const std::vector<Losses>& losses,
   // followed to its end, in case a rise is followed by a deeper fall.
   const double clearly = 1 + std::max(3 / std::sqrt(static_cast<double>(rows)), 0.005);
   const Index short_path = std::min<Index>(rows / 2, 64);
-  for (Index i = 0; i < l1.size && !past_minimum_; ++i) {
+  for (Index i = 0; i < l1.size && !is_over(); ++i) {
     const double error = weights.error(losses[i]);
     curve.l1.push_back(l1[i]);
     curve.error.push_back(error < 1e300 ? error : 1e300);
     curve.standard_error.push_back(error < 1e100 ? weights.standard_error(losses[i]) : error);
     least_error_ = std::min(least_error_, std::max(error, kNoError));
-    points_above_ = error <= clearly * least_error_ ? 0 : points_above_ + 1;
-    past_minimum_ = options_.l1.empty() && points_above_ >= 3 && path.size_at(l1[i]) >= short_path;
+    points_above_ = curve.l1.size() == 1 || error <= clearly * least_error_ ? 0 : points_above_ + 1;
+    if (!options_.l1.empty()) continue;
+    if (points_above_ >= kPointsPast && path.size_at(l1[i]) >= short_path) state_ = State::risen;
+    if (careful_ && !is_over() && has_flattened()) state_ = State::flat;
+    if (!careful_ && last_is_inflated(weights)) state_ = State::inflated;
   }
+}
+
+// Generalized cross-validation gives every row the mean leverage. It is too hopeful to choose by,
+// but it is close to the closed form wherever that is sound.
+bool Candidate::last_is_inflated(const UnitWeights& weights) const {
+  const auto rows = static_cast<double>(path.problem().rows);
+  if (path.log() == nullptr || weights.units < rows) return false;
+  const double l1 = curve.l1.back(), error = curve.error.back();
+  const double free = 1 - static_cast<double>(path.size_at(l1) + 1) / rows;
+  if (free < 0.25 || error < 1e-10) return false;
+  const double hopeful = path.training_error(l1) / (free * free);
+  return hopeful < least_error_ && error > hopeful * (1.15 + 3 / (std::sqrt(rows) * free));
+}
+
+// With so many features each point costs several times the last, so the curve ends once the
+// parabola through its last three points promises less than 2% more.
+bool Candidate::has_flattened() const {
+  const Index last = count(curve.l1) - 1;
+  if (last < 2 || curve.l1[last] == 0 || path.size_at(curve.l1[last]) < 400) return false;
+  const auto step = [&](Index i) { return std::log(curve.l1[i - 1] / curve.l1[i]); };
+  const auto rise = [&](Index i) {
+    return std::log(curve.error[i] / curve.error[i - 1]) / step(i);
+  };
+  const double bend = 2 * (rise(last) - rise(last - 1)) / (step(last) + step(last - 1));
+  const double slope = std::min(rise(last) + bend * step(last) / 2, 0.0);
+  return bend > 0 && slope * slope / (2 * bend) < 0.02;
 }
 
 void Candidate::finish() {
@@ -88,8 +120,14 @@ void Candidate::finish() {
   curve.smoothed = smooth ? smoothed(curve, options_.smoothing) : curve.error;
 }
 
+// Smoothing flatters the rise that ended the curve, as it sees nothing of what would follow.
+Index Candidate::best_point() const {
+  return first_least(
+      {curve.smoothed.data(), count(curve.l1) - (state_ == State::risen ? kPointsPast : 0)});
+}
+
 double Candidate::score() const {
-  return curve.l1.empty() ? kInfinity : curve.smoothed[first_least(curve.smoothed)];
+  return curve.l1.empty() ? kInfinity : curve.smoothed[best_point()];
 }
 
 void insert_in_order(Candidates& candidates, std::unique_ptr<Candidate> candidate) {
@@ -118,15 +156,16 @@ std::vector<double> next_l2(const Problem& problem, const ElasticNetOptions& opt
     next.push_back(0);
     if (unit > 1e-290 && unit < 1e290) add(kFirstPower, kLastPower);
   }
-  if (tried.size() < 2) return next;
+  if (tried.size() < 3) return next;
   const auto power_of = [&](const auto& candidate) {
     return static_cast<int>(std::lround(std::log10(candidate->curve.l2 / unit)));
   };
   const Index best = best_of(tried);
-  // Go down while the weakest ridge still acts unlike none, and nothing stronger does better.
+  // Go down while weaker is better, and the weakest ridge still helps or does real harm.
   const int lowest = power_of(tried[1]);
-  if (best <= 1 && lowest > kLowestPower &&
-      std::abs(tried[1]->score() / tried[0]->score() - 1) > 0.02 && tried[0]->score() > 1e-12) {
+  const double effect = tried[1]->score() / tried[0]->score();
+  if (best <= 1 && tried[1]->score() < tried[2]->score() && (effect < 0.98 || effect > 1.1) &&
+      lowest > kLowestPower && tried[0]->score() > 1e-12) {
     add(all_at_once ? kLowestPower : lowest - 1, lowest - 1);
   }
   // Go up while the strongest is best. Many weak effects want a ridge of about columns / rows, so
@@ -147,7 +186,7 @@ Choice choose(const Candidates& candidates, const ElasticNetOptions& options) {
   const LooCurve& curve = best.curve;
   require(!curve.l1.empty(), "every value of l1 is below the end of the path at ",
           best.path.last_l1(), options.model.max_features ? ", where it reaches max_features" : "");
-  Index point = first_least(curve.smoothed);
+  Index point = best.best_point();
   if (options.rule == Rule::one_standard_error) {
     const double limit = curve.smoothed[point] + curve.standard_error[point];
     point = std::find_if(curve.smoothed.begin(), curve.smoothed.begin() + point,

@@ -1,25 +1,31 @@
 // From error curves to a choice of penalties. Nothing here sees the data.
 #pragma once
 
+#include "lars/l1_grid.hpp"
 #include "lars/losses.hpp"
-#include "lars/path_solver.hpp"
 
 namespace loofit {
 
 /// A path and its error curve, in the standardized units of y.
 class Candidate {
  public:
+  /// A `careful` curve has fewer points, and the exact residual of every row of high leverage.
   Candidate(const std::shared_ptr<const Problem>& problem, const ElasticNetOptions& options,
-            double l2, Workers& workers);
+            double l2, bool careful, Workers& workers);
 
-  /// Appends measurements, up to where the curve is clearly past its minimum.
+  /// Appends measurements until the curve is over.
   void record(VectorView l1, const std::vector<Losses>& losses, const UnitWeights& weights);
   /// Smooths, once all is recorded.
   void finish();
 
-  [[nodiscard]] bool past_minimum() const { return past_minimum_; }
-  /// Whether the grid should end where the fit would interpolate.
-  [[nodiscard]] bool stops_at_saturation() const { return curve.l2 == 0 || options_.relax; }
+  [[nodiscard]] bool is_over() const { return state_ != State::open; }
+  /// Whether it must be measured again, carefully. Where features rest on a few rows each, as in
+  /// sparse data, the closed form can double the error and hide all that the path gains.
+  [[nodiscard]] bool is_inflated() const { return state_ == State::inflated; }
+  /// Rows this close to leverage 1 get their exact residual; see ClosedForm.
+  [[nodiscard]] double caution() const { return careful_ ? 0.9 : 0.2; }
+  [[nodiscard]] L1Grid grid();
+  [[nodiscard]] Index best_point() const;
   /// The least smoothed error, or infinity if no l1 was within reach.
   [[nodiscard]] double score() const;
 
@@ -27,10 +33,16 @@ class Candidate {
   LooCurve curve;
 
  private:
+  enum class State { open, risen, flat, inflated };
+
+  [[nodiscard]] bool last_is_inflated(const UnitWeights& weights) const;
+  [[nodiscard]] bool has_flattened() const;
+
   const ElasticNetOptions& options_;
+  bool careful_;
   double least_error_ = kInfinity;
   int points_above_ = 0;
-  bool past_minimum_ = false;
+  State state_ = State::open;
 };
 
 /// In ascending order of l2.
@@ -58,8 +70,5 @@ ElasticNetFit describe(const Candidates& candidates, const Choice& choice,
 inline LooMethod curve_method(const ElasticNetOptions& options) {
   return options.relax ? LooMethod::exact : options.loo;
 }
-
-/// On that curve, rows this close to leverage 1 get their exact residual; see ClosedForm.
-constexpr double kCurveCaution = 0.2;
 
 }  // namespace loofit

@@ -53,6 +53,36 @@ void Tableau::sweep(In products, Guests& guests) const {
   add_product(guests.columns, spread_, guests.whitened, Transposed::left);
 }
 
+void Tableau::sweep(In products, In baseline, const Guests& swept, VectorView multiples,
+                    Guests& guests) const {
+  Compressed rest;
+  for (Index g = 0; g < products.cols(); ++g) {
+    for (Index j = 0; j < active(); ++j) {
+      // Guests and features have unit norm, so anything smaller is rounding.
+      const double value = products(j, g) - multiples[g] * baseline(j, 0);
+      if (std::abs(value) <= kEpsilon / 2) continue;
+      rest.indices.push_back(j);
+      rest.values.push_back(value);
+    }
+    rest.offsets.push_back(count(rest.indices));
+  }
+  if (6 * count(rest.indices) >= active() * products.cols()) return sweep(products, guests);
+  guests.whitened.resize(active(), products.cols());
+  guests.columns.resize(size(), products.cols());
+  const Index others = size() - active();
+  for (Index g = 0; g < products.cols(); ++g) {
+    const IdSpan ids(rest.indices.data() + rest.offsets[g], rest.offsets[g + 1] - rest.offsets[g]);
+    const auto values = as_eigen({rest.values.data() + rest.offsets[g], ids.size});
+    auto column = guests.columns.col(g);
+    combine(guests.whitened.col(g), spread_, ids, values);
+    guests.whitened.col(g) += multiples[g] * swept.whitened;
+    combine(column, table_, ids, values);
+    column = multiples[g] * swept.columns - column;
+    column.tail(others) +=
+        products.col(g).tail(others) - multiples[g] * baseline.bottomRows(others);
+  }
+}
+
 void Pivots::reset(const Tableau::Guests& guests, IdSpan chosen, In products) {
   guests_ = &guests;
   chosen_ = chosen;

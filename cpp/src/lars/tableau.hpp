@@ -27,6 +27,10 @@ class Tableau {
   };
   /// `products` holds each guest's products with the features, by columns.
   void sweep(In products, Guests& guests) const;
+  /// The same, faster where the products are mostly `multiples` of one `baseline`, as centring
+  /// makes those of sparse data. The baseline comes with its own sweep.
+  void sweep(In products, In baseline, const Guests& swept, VectorView multiples,
+             Guests& guests) const;
 
   [[nodiscard]] Index size() const { return table_.rows(); }
   [[nodiscard]] Index active() const { return spread_.rows(); }

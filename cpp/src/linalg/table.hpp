@@ -50,6 +50,7 @@ class Table {
   [[nodiscard]] Index rows() const { return rows_; }
   [[nodiscard]] Index cols() const { return cols_; }
   [[nodiscard]] bool is_sparse() const { return std::holds_alternative<SparseView>(view_); }
+  [[nodiscard]] const Compressed& by_rows() const { return by_rows_; }
   [[nodiscard]] const Compressed& by_columns() const { return by_columns_; }
 
   void require_finite() const;

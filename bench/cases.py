@@ -1,0 +1,54 @@
+"""Training rows with fresh test rows from the same source."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from bench import workloads
+from bench.timing import Timing, best_of_runs, in_child
+from bench.workloads import Array
+
+TEST_ROWS = 1_000
+
+
+@dataclass(frozen=True)
+class Case:
+    X: Any
+    y: Array
+    X_test: Any
+    y_test: Array
+
+    @classmethod
+    def split(cls, X: Any, y: Array, test_rows: int = TEST_ROWS) -> Case:
+        return cls(X[:-test_rows], y[:-test_rows], X[-test_rows:], y[-test_rows:])
+
+    def rmse(self, prediction: Array) -> float:
+        return float(np.sqrt(np.mean((prediction - self.y_test) ** 2)))
+
+    def measure(self, make: Callable[[], Any], **fit_options: Any) -> Timing:
+        """Time an estimator's fit in this process. The value is its test RMSE."""
+        return best_of_runs(
+            lambda: make().fit(self.X, self.y, **fit_options),
+            lambda model: self.rmse(model.predict(self.X_test)),
+        )
+
+    def fit(self, make: Callable[[], Any], **fit_options: Any) -> Timing:
+        return in_child(lambda: self.measure(make, **fit_options))
+
+
+def linear(rows: int, columns: int, informative: int, seed: int, **options: float) -> Case:
+    return Case.split(*workloads.linear(rows + TEST_ROWS, columns, informative, seed, **options))
+
+
+def smooth(rows: int, columns: int, seed: int) -> Case:
+    return Case(
+        *workloads.smooth(rows, columns, seed), *workloads.smooth(20_000, columns, seed + 1)
+    )
+
+
+def sparse(seed: int) -> Case:
+    return Case.split(*workloads.sparse(10_000 + TEST_ROWS, 50_000, 100, seed))
