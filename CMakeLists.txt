@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.20)
 project(loofit VERSION 0.1.0 LANGUAGES CXX)
 
-option(LOOFIT_PYTHON "Build the Python extension in place of the installable library" ${SKBUILD})
+option(LOOFIT_PYTHON "Also build the Python extension" ${SKBUILD})
 option(LOOFIT_TESTS "Build the C++ tests" OFF)
 option(LOOFIT_BENCH "Build the C++ benchmarks" OFF)
 option(LOOFIT_DISPATCH "Also build the hot loops for AVX2 and AVX-512, where possible" ON)
@@ -24,7 +24,7 @@ if(LOOFIT_PYTHON)
   file(GLOB bindings CONFIGURE_DEPENDS python/bindings/*.cpp)
   pybind11_add_module(_core NO_EXTRAS ${bindings})
   target_link_libraries(_core PRIVATE loofit)
-  install(TARGETS _core DESTINATION loofit)
+  install(TARGETS _core DESTINATION loofit COMPONENT python EXCLUDE_FROM_ALL)
 endif()
 
 if(LOOFIT_TESTS)

@@ -16,19 +16,19 @@ namespace loofit::bindings {
 
 namespace py = pybind11;
 
+// With NumPy's NPY_ARRAY_ALIGNED: an array that was unpickled from a network buffer may not be.
+constexpr int kConverted = py::array::forcecast | 0x0100;
+
 /// An array of any layout, which crosses without a copy when its dtype is already T.
 template <class T>
-using Strided = py::array_t<T, py::array::forcecast>;
+using Strided = py::array_t<T, kConverted>;
 template <class T>
-using Contiguous = py::array_t<T, py::array::c_style | py::array::forcecast>;
+using Contiguous = py::array_t<T, py::array::c_style | kConverted>;
 using FoldArrays = std::vector<std::pair<Contiguous<Index>, Contiguous<Index>>>;
 
 template <class T>
 BasicMatrixView<T> as_matrix(const Strided<T>& array) {
   if (array.ndim() != 2) throw py::value_error("expected a two-dimensional array");
-  if (!array.attr("flags").attr("aligned").template cast<bool>()) {
-    throw py::value_error("expected an aligned array");
-  }
   constexpr auto kItem = static_cast<Index>(sizeof(T));
   return {array.data(), array.shape(0), array.shape(1), array.strides(0) / kItem,
           array.strides(1) / kItem};

@@ -1,5 +1,6 @@
 """Regression that tunes itself, fast, and reports its error honestly."""
 
+from loofit import plot
 from loofit._core import instruction_set
 from loofit._kernel.ensemble import KernelEnsembleRegressor
 from loofit._kernel.single import KernelRegressor
@@ -19,4 +20,5 @@ __all__ = [
     "enet_path",
     "instruction_set",
     "loo_residuals",
+    "plot",
 ]

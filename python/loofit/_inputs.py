@@ -52,7 +52,7 @@ def check_response(
     if y is None:
         raise ValueError(f"fit requires {name} to be passed, but the target {name} is None.")
     values: Floats = _as_floats(y, name)
-    if not multi_output:
+    if values.ndim > 1 and not multi_output:
         values = column_or_1d(values, warn=True)
     if rows is not None:
         _check_length(name, len(values), rows)

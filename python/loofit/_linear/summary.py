@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from loofit._inputs import Floats
+from loofit._inputs import Floats, Indices
 
 INFLUENTIAL_ROWS = 5
 
@@ -49,10 +49,14 @@ def _summarize_target(model: Any, title: str, names: Sequence[str], target: tupl
     return "\n".join(lines)
 
 
-def _influential(residuals: Floats, leverage: Floats) -> list[str]:
+def most_influential(residuals: Floats, leverage: Floats) -> Indices:
     # The root of Cook's distance, up to a constant.
     influence = np.abs(residuals) * np.sqrt(leverage)
-    rows = np.argsort(-influence, kind="stable")[:INFLUENTIAL_ROWS]
+    return np.argsort(-influence, kind="stable")[:INFLUENTIAL_ROWS]
+
+
+def _influential(residuals: Floats, leverage: Floats) -> list[str]:
+    rows = most_influential(residuals, leverage)
     return [
         "",
         "Most influential rows",

@@ -1,0 +1,69 @@
+# Each target sets up its own virtual environment. They need Python 3.11+ and a C++17 compiler.
+PYTHON ?= python3
+SEED ?= 0
+FILTER ?=
+
+SOURCES := pyproject.toml CMakeLists.txt $(shell find cpp python bench/native -type f -not -name '*.pyc')
+NATIVE := $(shell find cpp python bench examples -name '*.cpp' -o -name '*.hpp')
+JOBS := $(shell getconf _NPROCESSORS_ONLN)
+EIGEN = $(abspath $(dir $(firstword $(shell find .venv-test -type d -name Eigen))))
+
+.PHONY: demo test lint sanitize docs bench
+.SECONDARY:
+
+test lint sanitize docs: export PATH := $(CURDIR)/.venv-test/bin:$(PATH)
+
+demo: .venv-demo/loofit
+	.venv-demo/bin/python examples/demo.py
+
+test: .venv-test/loofit
+	ctest --test-dir build/test --output-on-failure --parallel $(JOBS)
+	cmake --install build/test --prefix build/prefix > /dev/null
+	LOOFIT_PREFIX=$(CURDIR)/build/prefix python -m pytest -n 2
+
+lint: .venv-test/loofit
+	pip install -q --group lint
+	ruff check
+	ruff format --check
+	mypy
+	clang-format --dry-run --Werror $(NATIVE)
+	printf '%s\n' $(filter %.cpp,$(NATIVE)) | xargs -P $(JOBS) -n 1 clang-tidy -p build/test --quiet
+
+sanitize: .venv-test/tools
+	set -e; for kind in address,undefined thread; do \
+	  tree=build/sanitize-$${kind%%,*}; \
+	  cmake -S . -B $$tree -G Ninja -DLOOFIT_TESTS=ON -DLOOFIT_DISPATCH=OFF -DCMAKE_BUILD_TYPE=None \
+	    -DLOOFIT_EIGEN_DIR=$(EIGEN) \
+	    -DCMAKE_CXX_FLAGS="-Og -fsanitize=$$kind -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS"; \
+	  cmake --build $$tree --parallel $(JOBS); \
+	  ctest --test-dir $$tree --output-on-failure --parallel $(JOBS); \
+	done
+
+docs: .venv-test/tools
+	pip install -q --group docs
+	mkdocs build --strict
+
+# A peer that does not install is reported as missing, so these may fail.
+bench: .venv-bench/loofit
+	-.venv-bench/bin/pip install -q kernelsmooth
+	-.venv-bench/bin/pip install -q bbai
+	-.venv-bench/bin/pip install -q dask-ml
+	-$(PYTHON) -m venv .venv-adelie && .venv-adelie/bin/pip install -q adelie
+	.venv-bench/bin/python -m bench --seed $(SEED) --filter '$(FILTER)'
+
+GROUPS_test := --group test
+GROUPS_bench := --group bench
+CMAKE_test := LOOFIT_TESTS=ON;LOOFIT_BENCH=ON;CMAKE_EXPORT_COMPILE_COMMANDS=ON
+CMAKE_bench := LOOFIT_BENCH=ON
+
+.venv-%/tools: pyproject.toml
+	$(PYTHON) -m venv .venv-$*
+	.venv-$*/bin/python -m pip install -q 'pip>=25.1'
+	.venv-$*/bin/pip install -q --group build $(GROUPS_$*)
+	touch $@
+
+.venv-%/loofit: .venv-%/tools $(SOURCES)
+	@echo 'Compiling loofit. The first time takes a few minutes.'
+	PATH="$(CURDIR)/.venv-$*/bin:$$PATH" SKBUILD_CMAKE_DEFINE='$(CMAKE_$*)' \
+	  CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) pip install -q --no-build-isolation -Cbuild-dir=build/$* .
+	touch $@

@@ -1,0 +1,134 @@
+"""Pictures of the elastic net."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from loofit._inputs import Floats
+from loofit._linear.estimators import ElasticNetLOO, LassoLOO
+from loofit._linear.results import ElasticNetPath
+from loofit._linear.summary import most_influential
+from loofit.plot._axes import MOST_NAMED, axes_or_new, legend_beside, name_of, require_fitted
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+def coefficient_path(model: Any, *, target: int = 0, ax: Axes | None = None) -> Axes:
+    """Draw each coefficient against ``l1``, and name the first ten features to enter.
+
+    Parameters
+    ----------
+    model : ElasticNetLOO, LassoLOO or ElasticNetPath
+    target : int
+        Which column of a 2-D ``y``.
+    """
+    from matplotlib.collections import LineCollection
+
+    path = model if isinstance(model, ElasticNetPath) else _result(model, "path_", target)
+    ax = axes_or_new(ax)
+    at_knots = sp.csr_array(
+        (path.coefficients, path.features, path.offsets), (len(path.l1), path.n_features)
+    )
+    entered = path.features[np.sort(np.unique(path.features, return_index=True)[1])]
+    chosen = None if path is model else _result(model, "l1_", target)
+    _l1_axis(ax, path.l1, chosen)
+    # Straight segments are curves on a logarithmic axis.
+    l1 = np.unique(ax.transData.inverted().transform(np.linspace(*ax.bbox.get_points(), 400))[:, 0])
+    l1 = l1.clip(path.l1[-1], path.l1[0])
+    by_feature = at_knots.tocsc()
+
+    def curve(feature: int) -> Floats:
+        values = by_feature[:, [feature]].toarray().ravel()
+        return np.column_stack([l1, np.interp(l1, path.l1[::-1], values[::-1])])
+
+    others = [curve(j) for j in entered[MOST_NAMED:]]
+    ax.add_collection(LineCollection(others, colors="0.8", linewidths=0.6, zorder=1))
+    lines = [ax.plot(*curve(j).T)[0] for j in entered[:MOST_NAMED]]
+    legend_beside(ax, lines, [name_of(path.feature_names, j) for j in entered[:MOST_NAMED]])
+    ax.set(ylabel="coefficient, in the units of X", title=f"Path at l2 = {path.l2:.3g}")
+    return ax
+
+
+def loo_curves(model: Any, *, target: int = 0, ax: Axes | None = None) -> Axes:
+    """Draw the error that chose the model against ``l1``, for each ``l2`` that was tried.
+
+    Dots are the measured errors, lines what was minimized, and the band is one standard error.
+
+    Parameters
+    ----------
+    model : ElasticNetLOO or LassoLOO
+    target : int
+        Which column of a 2-D ``y``.
+    """
+    curves = [curve for curve in _result(model, "loo_curves_", target) if len(curve.l1)]
+    ax = axes_or_new(ax)
+    lines = []
+    for curve in curves:
+        best = curve.l2 == _result(model, "l2_", target)
+        (line,) = ax.plot(curve.l1, curve.smoothed, linewidth=2.5 if best else 1)
+        ax.plot(curve.l1, curve.error, ".", color=line.get_color(), markersize=3, alpha=0.6)
+        if best:
+            band = curve.smoothed - curve.standard_error, curve.smoothed + curve.standard_error
+            ax.fill_between(curve.l1, *band, color=line.get_color(), alpha=0.15, linewidth=0)
+        lines.append(line)
+    _l1_axis(ax, np.concatenate([curve.l1 for curve in curves]), _result(model, "l1_", target))
+    # Beyond the empty model's error there is nothing to see, but a rise can be of any size.
+    ax.set_ylim(top=min(ax.get_ylim()[1], 1.5 * curves[0].error[0] or 1))
+    legend_beside(ax, lines, [f"l2 = {curve.l2:.3g}" for curve in curves])
+    kind = "cross-validated" if hasattr(model, "cv_error_") else "leave-one-out"
+    ax.set_ylabel(f"{kind} mean squared error")
+    return ax
+
+
+def loo_diagnostics(model: Any, *, target: int = 0, ax: Axes | None = None) -> Axes:
+    """Draw each row's exact leave-one-out residual against its leverage.
+
+    The most influential rows are numbered.
+
+    Parameters
+    ----------
+    model : ElasticNetLOO or LassoLOO
+    target : int
+        Which column of a 2-D ``y``.
+    """
+    residuals, leverage = (
+        np.asarray(_result(model, name, target, per_row=True))
+        for name in ("loo_residuals_", "leverage_")
+    )
+    ax = axes_or_new(ax)
+    ax.axhline(0, color="0.6", linewidth=0.8)
+    ax.plot(leverage, residuals, ".", alpha=0.5)
+    for row in most_influential(residuals, leverage):
+        at = (leverage[row], residuals[row])
+        ax.annotate(str(row), at, xytext=(3, 3), textcoords="offset points", fontsize="small")
+    ax.set(xlabel="leverage", ylabel="leave-one-out residual")
+    return ax
+
+
+def _result(model: Any, name: str, target: int, *, per_row: bool = False) -> Any:
+    require_fitted(model, ElasticNetLOO, LassoLOO)
+    targets = len(np.atleast_2d(model.coef_))
+    if target not in range(targets):
+        raise ValueError(f"target must be from 0 to {targets - 1}, got {target!r}.")
+    value = getattr(model, name)
+    if model.coef_.ndim == 1:
+        return value
+    return value[:, target] if per_row else value[target]
+
+
+def _l1_axis(ax: Axes, l1: Floats, chosen: float | None) -> None:
+    """Logarithmic and descending, with a linear end that reaches 0."""
+    positive = l1[l1 > 0] if l1.any() else np.ones(1)
+    if l1.all():
+        ax.set_xscale("log")
+    else:
+        ax.set_xscale("symlog", linthresh=10 ** np.floor(np.log10(positive.min())), linscale=0.5)
+    ax.set_xlim(1.1 * positive.max(), l1.min() / 1.1)
+    ax.set_xlabel("l1")
+    if chosen is not None:
+        ax.axvline(chosen, color="black", linestyle=":", linewidth=1, clip_on=False)
+        ax.set_xlabel(f"l1 (dotted: the choice, {chosen:.3g})")
