@@ -63,7 +63,9 @@ def main() -> None:
     found = [errors(experiment, parser.parse_args().draws) for experiment in range(4)]
     print("loofit (published)")
     for method, published in PUBLISHED.items():
-        cells = (f"{ours[method]:6.2f} ({p:5.2f})" for ours, p in zip(found, published, strict=True))
+        cells = (
+            f"{ours[method]:6.2f} ({p:5.2f})" for ours, p in zip(found, published, strict=True)
+        )
         print(f"{', '.join(method):<20}", *cells, sep="  ")
 
 

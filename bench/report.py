@@ -30,7 +30,7 @@ class Report:
         return ratio
 
     def time(self, name: str, timing: Timing) -> None:
-        print(f"{name:<44}{'':>27}{_describe(timing)}", flush=True)
+        print(f"{name:<52}{'':>27}{_describe(timing)}", flush=True)
 
     def check(
         self,
@@ -49,7 +49,7 @@ class Report:
         if not holds:
             self.missed.append(name)
         verdict = ("ok" if holds else "MISS") if target else ""
-        print(f"{name:<44}{value:>10.4g} {target:<10} {verdict:<5}{details}", flush=True)
+        print(f"{name:<52}{value:>10.4g} {target:<10} {verdict:<5}{details}", flush=True)
 
 
 def _describe(timing: Timing) -> str:

@@ -70,18 +70,20 @@ def test_options_and_targets(options):
     assert_same(model, ElasticNetLOO(**options).fit(centred, targets, W))
 
 
-@pytest.mark.parametrize("kind", ["collinear", "sparse"])
+@pytest.mark.parametrize("kind", ["collinear", "sparse", "ridge"])
 def test_searches_that_need_another_pass(kind):
     if kind == "collinear":
         X, y = workloads.linear(400, 40, 20, rho=0.999, snr=1e5)
+    elif kind == "ridge":
+        X, y = workloads.linear(400, 200, 200, snr=1)
     else:
         X, y = workloads.sparse(400, 380, 60, density=0.01)
         X = X.toarray()
-    model = ElasticNetLOO() if kind == "collinear" else LassoLOO(max_features=120)
+    model = LassoLOO(max_features=120) if kind == "sparse" else ElasticNetLOO()
     passes = []
     lazy = da.from_array(X, (250, -1)).map_blocks(lambda x: passes.append(len(x)) or x, meta=X[:0])
     found = clone(model).fit(lazy, y)
-    assert passes.count(250) == 4
+    assert passes.count(250) in (4, 5)
     assert_same(found, model.fit(X, y))
 
 
@@ -94,7 +96,9 @@ def test_frames_from_parquet_with_unknown_and_empty_partitions(tmp_path):
     model = LassoLOO().fit(lazy[NAMES], lazy.y, lazy.w)
     expected = LassoLOO().fit(table[NAMES], table.y, table.w)
     assert_same(model, expected)
-    np.testing.assert_allclose(model.predict(lazy[NAMES]), expected.predict(table[NAMES]), atol=1e-5)
+    np.testing.assert_allclose(
+        model.predict(lazy[NAMES]), expected.predict(table[NAMES]), atol=1e-5
+    )
     assert expected.summary().startswith(model.summary())
 
 

@@ -25,7 +25,10 @@ def unaligned(values):
 
 
 FORMS = {
-    **{t: lambda a, t=t: a.astype(t) for t in ["i1", "u2", ">i4", "i8", "f2", "f4", ">f8", "g", "O"]},
+    **{
+        t: lambda a, t=t: a.astype(t)
+        for t in ["i1", "u2", ">i4", "i8", "f2", "f4", ">f8", "g", "O"]
+    },
     **{t: lambda a, t=t: frame(a).astype(t) for t in ["Int64", "Float32", "double[pyarrow]"]},
     "list": np.ndarray.tolist,
     "Fortran": np.asfortranarray,

@@ -76,6 +76,7 @@ struct Target {
   Candidates tried;
   std::vector<Pending> pending;
   std::set<double> needs_care;  // Values of l2 whose plain curve was inflated.
+  std::vector<Choice> rivals;   // Awaiting their exact errors.
   Choice choice{};
   ElasticNetFit fit;
 };
@@ -95,7 +96,13 @@ struct BlockwiseSearch::State {
       pending.l1 = pending.candidate->grid().next_batch(std::numeric_limits<Index>::max());
     });
     if (!l2.empty()) return;
-    target.choice = choose(target.tried, options);
+    target.rivals = finalists(target.tried, options);
+    if (target.rivals.size() == 1) settle(target, 0, workers);
+  }
+
+  void settle(Target& target, std::size_t winner, Workers& workers) const {
+    target.choice = choose(*target.rivals[winner].candidate, options);
+    target.rivals.clear();
     target.fit = describe(target.tried, target.choice, options, workers);
   }
 
@@ -196,6 +203,9 @@ LooSums BlockwiseSearch::curve_sums(const LinearData& block, const Execution& ex
                          candidate->caution());
       for (const Losses& losses : leave_out.losses(l1, workers)) append(sums, losses);
     }
+    for (const Choice& rival : state_->targets[t].rivals) {
+      append(sums, losses_of(data, exact_residuals(data, rival, options, workers)));
+    }
   }
   return sums;
 }
@@ -204,15 +214,21 @@ void BlockwiseSearch::update(const LooSums& all_blocks, const Execution& executi
   Workers workers(execution);
   SumsReader reader(all_blocks);
   std::vector<std::vector<Losses>> measured;
+  const auto take = [&](std::size_t size) {
+    std::generate_n(std::back_inserter(measured.emplace_back()), size,
+                    [&] { return reader.take_losses(); });
+  };
   for (const Target& target : state_->targets) {
-    for (const Pending& pending : target.pending) {
-      std::generate_n(std::back_inserter(measured.emplace_back()), pending.l1.size(),
-                      [&] { return reader.take_losses(); });
-    }
+    for (const Pending& pending : target.pending) take(pending.l1.size());
+    if (!target.rivals.empty()) take(target.rivals.size());
   }
   reader.require_end();
   auto next = measured.begin();
   for (Target& target : state_->targets) {
+    if (!target.rivals.empty()) {
+      const std::vector<Losses>& exact = *next++;
+      state_->settle(target, ridge_wins(exact[0], exact[1], reader.weights) ? 1 : 0, workers);
+    }
     if (target.pending.empty()) continue;
     for (const auto& [candidate, l1] : target.pending) {
       candidate->record(l1, *next++, reader.weights);
@@ -234,8 +250,9 @@ BlockResiduals BlockwiseSearch::leave_out(const LinearData& block,
   BlockResiduals out{std::vector<double>(rows * targets), std::vector<double>(rows * targets), {}};
   for (Index t = 0; t < targets; ++t) {
     const Dataset data(source, t, source.weights, {}, workers);
-    const auto [residuals, leverage] =
-        exact_results(data, state_->targets[t].choice, options, workers);
+    const Choice& choice = state_->targets[t].choice;
+    const Vector residuals = exact_residuals(data, choice, options, workers);
+    const Vector leverage = leverage_of(data, choice, options, workers);
     std::vector<double> histogram(kBins);
     for (Index i = 0; i < rows; ++i) {
       out.loo_residuals[data.units.rows[i] * targets + t] = residuals[i] * data.problem->y_scale();

@@ -64,9 +64,26 @@ Candidates try_candidates(const Dataset& data, const Folds* folds, const Elastic
   return tried;
 }
 
-void add_exact_loo(const Dataset& data, const Choice& choice, const ElasticNetOptions& options,
-                   ElasticNetFit& fit, Workers& workers) {
-  const auto [residuals, leverage] = exact_results(data, choice, options, workers);
+/// The choice, with its exact residuals.
+std::pair<Choice, Vector> decide(const Dataset& data, const Candidates& candidates,
+                                 const ElasticNetOptions& options, Workers& workers) {
+  const std::vector<Choice> rivals = finalists(candidates, options);
+  std::vector<Vector> residuals;
+  std::size_t winner = 0;
+  if (rivals.size() == 2) {
+    for (const Choice& rival : rivals) {
+      residuals.push_back(exact_residuals(data, rival, options, workers));
+    }
+    winner = static_cast<std::size_t>(ridge_wins(
+        losses_of(data, residuals[0]), losses_of(data, residuals[1]), unit_weights(data)));
+  }
+  const Choice choice = choose(*rivals[winner].candidate, options);
+  const bool known = !residuals.empty() && choice.l1 == rivals[winner].l1;
+  return {choice, known ? residuals[winner] : exact_residuals(data, choice, options, workers)};
+}
+
+void add_per_row(const Dataset& data, const Vector& residuals, const Vector& leverage,
+                 ElasticNetFit& fit) {
   const double unit = data.problem->y_scale();
   report_error(losses_of(data, residuals), unit_weights(data), unit, fit);
   fit.loo_residuals.resize(residuals.size());
@@ -82,13 +99,18 @@ void add_exact_loo(const Dataset& data, const Choice& choice, const ElasticNetOp
 
 }  // namespace
 
-ExactResults exact_results(const Dataset& data, const Choice& choice,
-                           const ElasticNetOptions& options, Workers& workers) {
+Vector exact_residuals(const Dataset& data, const Choice& choice, const ElasticNetOptions& options,
+                       Workers& workers) {
+  return LeaveOut(data, choice.candidate->path, options.model, LooMethod::exact, options.relax)
+      .residuals({&choice.l1, 1}, workers);
+}
+
+Vector leverage_of(const Dataset& data, const Choice& choice, const ElasticNetOptions& options,
+                   Workers& workers) {
   const PathSolver& path = choice.candidate->path;
-  const FitPoint fit{data, path.penalty(), choice.l1 / path.penalty().unit,
-                     path.solution_at(choice.l1), options.relax};
-  LeaveOut leave_out(data, path, options.model, LooMethod::exact, options.relax);
-  return {leave_out.residuals({&choice.l1, 1}, workers), leverage_of(fit, workers)};
+  return leverage_of({data, path.penalty(), choice.l1 / path.penalty().unit,
+                      path.solution_at(choice.l1), options.relax},
+                     workers);
 }
 
 void report_error(const Losses& losses, const UnitWeights& weights, double y_unit,
@@ -123,11 +145,10 @@ ElasticNetFit search(const Source& source, Index target, IdSpan groups,
   const auto folds = options.cv.empty() ? nullptr : std::make_unique<Folds>(data, options, workers);
   const Candidates candidates =
       try_candidates(data, folds.get(), options, report_progress, workers);
-  const Choice choice = choose(candidates, options);
-  ElasticNetFit fit = describe(candidates, choice, options, workers);
-
   if (report_progress) workers.begin_stage("exact leave-one-out", 1);
-  add_exact_loo(data, choice, options, fit, workers);
+  const auto [choice, residuals] = decide(data, candidates, options, workers);
+  ElasticNetFit fit = describe(candidates, choice, options, workers);
+  add_per_row(data, residuals, leverage_of(data, choice, options, workers), fit);
   for (Index row = count(originals) - 1; row >= 0; --row) {
     const Index original = originals[row];
     if (source.weights[row] == 0) continue;

@@ -9,13 +9,11 @@ namespace loofit {
 ElasticNetFit search(const Source& source, Index target, IdSpan groups,
                      const ElasticNetOptions& options, bool report_progress, Workers& workers);
 
-/// Of the chosen model, by position. The residuals are standardized.
-struct ExactResults {
-  Vector residuals;
-  Vector leverage;
-};
-ExactResults exact_results(const Dataset& data, const Choice& choice,
-                           const ElasticNetOptions& options, Workers& workers);
+/// Both are by position. The residuals are standardized.
+Vector exact_residuals(const Dataset& data, const Choice& choice, const ElasticNetOptions& options,
+                       Workers& workers);
+Vector leverage_of(const Dataset& data, const Choice& choice, const ElasticNetOptions& options,
+                   Workers& workers);
 
 /// Sets the fit's LOO error from the losses of all units.
 void report_error(const Losses& losses, const UnitWeights& weights, double y_unit,

@@ -181,11 +181,27 @@ std::vector<double> next_l2(const Problem& problem, const ElasticNetOptions& opt
   return next;
 }
 
-Choice choose(const Candidates& candidates, const ElasticNetOptions& options) {
+std::vector<Choice> finalists(const Candidates& candidates, const ElasticNetOptions& options) {
   const Candidate& best = *candidates[best_of(candidates)];
-  const LooCurve& curve = best.curve;
-  require(!curve.l1.empty(), "every value of l1 is below the end of the path at ",
+  require(!best.curve.l1.empty(), "every value of l1 is below the end of the path at ",
           best.path.last_l1(), options.model.max_features ? ", where it reaches max_features" : "");
+  const auto at_minimum = [](const Candidate& candidate) {
+    return Choice{&candidate, candidate.curve.l1[candidate.best_point()]};
+  };
+  const Problem& problem = best.path.problem();
+  const bool run_off = options.l1.empty() && options.l2.empty() && best.curve.l2 > 0 &&
+                       best.path.log() != nullptr && problem.rows < 100 * problem.size();
+  if (run_off) return {at_minimum(*candidates[0]), at_minimum(best)};
+  return {at_minimum(best)};
+}
+
+// The best of several ridges is flattered by its selection, and is the less sparse model.
+bool ridge_wins(const Losses& lasso, const Losses& ridge, const UnitWeights& weights) {
+  return weights.error(ridge) * (1 + 0.5 / std::sqrt(weights.units)) < weights.error(lasso);
+}
+
+Choice choose(const Candidate& best, const ElasticNetOptions& options) {
+  const LooCurve& curve = best.curve;
   Index point = best.best_point();
   if (options.rule == Rule::one_standard_error) {
     const double limit = curve.smoothed[point] + curve.standard_error[point];

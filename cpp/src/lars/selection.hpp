@@ -60,7 +60,15 @@ struct Choice {
   double l1;
 };
 
-Choice choose(const Candidates& candidates, const ElasticNetOptions& options);
+/// The best point of all curves; before it that of the lasso, if exact LOO is to decide between
+/// them. Except on very tall data the closed form is harder on the lasso than on a ridge.
+std::vector<Choice> finalists(const Candidates& candidates, const ElasticNetOptions& options);
+
+/// Whether the ridge of the second finalist earns its place, given their exact losses.
+bool ridge_wins(const Losses& lasso, const Losses& ridge, const UnitWeights& weights);
+
+/// Applies the rule to the winner's curve.
+Choice choose(const Candidate& best, const ElasticNetOptions& options);
 
 /// The chosen model, its path and all the curves, in the units of the data.
 ElasticNetFit describe(const Candidates& candidates, const Choice& choice,

@@ -81,7 +81,9 @@ def fit_with_band(
     """
     require_fitted(model, KernelEnsembleRegressor, KernelRegressor, ElasticNetLOO, LassoLOO)
     names = list(X.columns) if hasattr(X, "columns") else None
-    column = names.index(feature) if names and isinstance(feature, str) and feature in names else feature
+    column = (
+        names.index(feature) if names and isinstance(feature, str) and feature in names else feature
+    )
     if not isinstance(column, int | np.integer) or column not in range(model.n_features_in_):
         raise ValueError(f"feature must be a column of X, by position or name, got {feature!r}.")
     X = X if names else np.asarray(X)
