@@ -113,8 +113,9 @@ def test_input_past_the_limits_is_refused_unread(estimator):
         CAP_MEMORY,
         f"""
         for shape in {shapes}:
+            X = np.broadcast_to(1.0, shape)
             with pytest.raises(ValueError, match="limit"):
-                {estimator.__name__}().fit(np.broadcast_to(1.0, shape), np.broadcast_to(1.0, shape[0]))
+                {estimator.__name__}().fit(X, X[:, 0])
         """,
     )
 

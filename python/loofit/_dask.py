@@ -8,9 +8,9 @@ from functools import reduce
 from numbers import Real
 from typing import Any, TypeVar
 
-import dask
 import dask.array as da
 import numpy as np
+from dask.base import compute
 from dask.delayed import delayed
 
 from loofit._inputs import Floats, check_columns, check_response, is_dask
@@ -90,10 +90,10 @@ class DaskBlocks:
             if len(blocks) == len(self._x) and np.isnan(self._counts).any():
                 return blocks  # Cut from one table. Each block's length is checked as it is read.
             trailing = values.shape[1:] if values.ndim > 1 else ()
-            lengths = dask.compute(*map(delayed(_rows), blocks))
+            lengths = compute(*map(delayed(_rows), blocks))
             values = _stack([delayed(np.asarray)(block) for block in blocks], lengths, trailing)
         if np.isnan(self._counts).any():
-            self._counts = dask.compute(*map(delayed(_rows), self._x))
+            self._counts = compute(*map(delayed(_rows), self._x))
         array = values if is_dask(values) else da.from_array(np.asarray(values), name=False)
         if array.shape[:1] != (sum(self._counts),):
             raise ValueError(f"{name} has shape {array.shape}, but X has {sum(self._counts)} rows.")
@@ -115,7 +115,7 @@ class DaskBlocks:
                 delayed(_merge_present)(merge, *results[first : first + MERGE_WIDTH])
                 for first in range(0, len(results), MERGE_WIDTH)
             ]
-        total, self._counts = dask.compute(results[0], self._lengths())
+        total, self._counts = compute(results[0], self._lengths())
         if total is None:
             raise ValueError("X has no rows.")
         merged: T = total

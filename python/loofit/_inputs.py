@@ -150,10 +150,9 @@ def _check_column_order(X: Any, fitted_names: Any) -> None:
 
 def _as_floats(data: Any, name: str, *, compact: bool = False, matrix: bool = False) -> Any:
     dtypes = [np.float64, np.float32] if compact else [np.float64]
-    if type(data) is np.ndarray and data.dtype in dtypes and data.size and data.flags.aligned:
-        # Clean already, and check_array would cost more than a small fit.
-        if data.ndim == 2 or (data.ndim == 1 and not matrix):
-            return data
+    plain = type(data) is np.ndarray and data.dtype in dtypes and data.size and data.flags.aligned
+    if plain and (data.ndim == 2 or (data.ndim == 1 and not matrix)):
+        return data  # check_array would cost more than a small fit.
     if np.ma.is_masked(data):
         raise ValueError(f"{name} contains masked (missing) values.")
     _reject_non_numbers(data, name)
@@ -174,7 +173,7 @@ def _as_floats(data: Any, name: str, *, compact: bool = False, matrix: bool = Fa
         return clean
     if clean.ndim == 0:
         raise ValueError(f"{name} must be an array, got a single value.")
-    return np.require(clean, clean.dtype.newbyteorder("="), "AE")
+    return np.require(np.asarray(clean), clean.dtype.newbyteorder("="), "A")
 
 
 def _reject_non_numbers(data: Any, name: str) -> None:

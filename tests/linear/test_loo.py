@@ -140,8 +140,10 @@ def test_the_curve_is_the_mean_square_of_the_residuals(loo, shape):
 def test_the_choice_is_the_minimum_of_the_smoothed_curve():
     model = LassoLOO(max_features=30).fit(*workloads.linear(50, 200, 5))
     (curve,) = model.loo_curves_
-    kernel = np.exp(-0.5 * (np.subtract.outer(np.log(curve.l1), np.log(curve.l1)) / 0.5) ** 2)
-    smoothed = np.exp(kernel @ np.log(curve.error) / kernel.sum(axis=1))
+    at = np.log(curve.l1)
+    error = np.log(curve.error.clip(0, 2 * np.minimum.accumulate(curve.error)))
+    fits = [np.polyfit(at - a, error, 2, w=np.exp(-(((at - a) / 0.8) ** 2) / 4)) for a in at]
+    smoothed = np.exp(np.array(fits)[:, -1])
     np.testing.assert_allclose(curve.smoothed, smoothed, rtol=1e-6)
     assert model.l1_ == curve.l1[np.argmin(smoothed)]
 

@@ -1,7 +1,7 @@
 // The elastic net along its exact path, tuned by leave-one-out (LOO):
 //
-//   minimize  sum_i w_i (y_i - b - z_i'a)^2 / (2 sum w) + sum_j f_j (l1 |a_j| + l2 (a_j - a0_j)^2 /
-//   2)
+//   minimize  sum_i w_i (y_i - b - z_i'a)^2 / (2 sum w)
+//             + sum_j f_j (l1 |a_j| + l2 (a_j - a0_j)^2 / 2)
 //
 // z_i is row i of X with its columns centred and scaled to unit mean square, w holds the sample
 // weights and f the penalty factors. a0 is 0 for the naive variant and the covariance of z with y
@@ -57,8 +57,8 @@ struct ElasticNetOptions {
   std::vector<double> l1;                  ///< Candidates. Empty: search the path.
   std::vector<double> l2;                  ///< Candidates. Empty: search. {0} is the lasso.
   LooMethod loo = LooMethod::closed_form;  ///< The curve that chooses.
-  /// Standard deviation of the Gaussian that smooths log(error) over log(l1). Listed l1
-  /// candidates and cross-validation curves are not smoothed.
+  /// log(error) is smoothed over log(l1) as much as by a Gaussian of this standard deviation.
+  /// Listed l1 candidates and cross-validation curves are not smoothed.
   double smoothing = 0.5;
   Rule rule = Rule::min;
   bool relax = false;    ///< Least squares on the selected features, chosen by exact LOO or `cv`.

@@ -10,7 +10,6 @@ namespace {
 
 // The curve is smooth where so many features are active, and each sample is dear.
 constexpr Index kSampledStride = 3;
-constexpr Index kFewActive = 140;
 // This far below the last knot, the fit is as good as the one at l1 = 0.
 constexpr double kPastLastKnot = 20;
 
@@ -35,10 +34,17 @@ bool L1Grid::saturated(double l1) const {
   return stop_at_saturation_ && path_.size_at(l1) + (problem.centred ? 1 : 0) >= problem.rows;
 }
 
+// Short where a large active set grows fast, and long where it has settled.
+Index L1Grid::coarse_stride(double l1) const {
+  const Index size = path_.size_at(l1), before = path_.size_at(last_);
+  if (size >= 140 && 4 * size > 5 * before) return 1;
+  return size >= 20 && 10 * size < 11 * before ? 4 : 2;
+}
+
 void L1Grid::plan_after(double l1) {
-  last_ = l1;
   const bool sampled = listed_.empty() && path_.is_sampled(l1);
-  step_ += sampled ? kSampledStride : coarse_ && path_.size_at(l1) < kFewActive ? 2 : 1;
+  step_ += sampled ? kSampledStride : (coarse_ ? coarse_stride(l1) : 1);
+  last_ = l1;
   over_ = listed_.empty() ? l1 == 0 : step_ == count(listed_);
   if (sampled) {
     const Penalty& penalty = path_.penalty();

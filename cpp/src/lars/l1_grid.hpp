@@ -11,7 +11,7 @@ class L1Grid {
   static constexpr double kLogStep = 0.1;
 
   /// With `stop_at_saturation`, the grid ends where the fit would interpolate. A `coarse` one
-  /// takes longer steps while few features are active.
+  /// skips steps.
   L1Grid(PathSolver& path, std::vector<double> listed, bool stop_at_saturation,
          bool coarse = false);
 
@@ -22,6 +22,7 @@ class L1Grid {
  private:
   [[nodiscard]] double planned() const;
   [[nodiscard]] bool saturated(double l1) const;
+  [[nodiscard]] Index coarse_stride(double l1) const;
   void plan_after(double l1);
 
   PathSolver& path_;

@@ -1,10 +1,8 @@
 #include "lars/leave_out.hpp"
 
 #include <algorithm>
-#include <map>
 
 #include "lars/exact_loo.hpp"
-#include "lars/refit.hpp"
 
 namespace loofit {
 namespace {
@@ -109,13 +107,20 @@ void LeaveOut::refit(VectorView l1, const std::vector<Ids>& units, const Residua
   const std::vector<std::pair<Index, Ids>> jobs(points_by_unit.begin(), points_by_unit.end());
   const Index lanes = std::min(count(jobs), kResidualLanes);
   const Index size = data_.problem->size();
+  const Index room = data_.source.has_moments() ? std::min<Index>((1 << 21) / size / size, 64) : 10;
+  for (const auto& job : jobs) {
+    if (count(kept_refits_) < room) kept_refits_[job.first];
+  }
   workers.parallel_for(lanes, flops(count(jobs), 1000 + size, 100 * size), [&](Index lane) {
     for (Index job = lane; job < count(jobs); job += lanes) {
       const auto& [unit, points] = jobs[job];
       const IdSpan rows = data_.units.rows_of(unit);
       Matrix residuals(rows.size, count(points));
-      Refit::without_unit(data_, unit, model_, path_.penalty().l2, workers)
-          ->predict(as_std(gather(as_eigen(l1), points)), relax_, rows,
+      std::unique_ptr<Refit> passing;
+      const auto kept = kept_refits_.find(unit);
+      auto& path = kept != kept_refits_.end() ? kept->second : passing;
+      if (!path) path = Refit::without_unit(data_, unit, model_, path_.penalty().l2, workers);
+      path->predict(as_std(gather(as_eigen(l1), points)), relax_, rows,
                     [&](Index first, const Matrix& block) {
                       residuals.middleRows(first, block.rows()) = block;
                     });

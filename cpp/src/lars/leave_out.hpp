@@ -1,7 +1,10 @@
 #pragma once
 
+#include <map>
+
 #include "lars/closed_form.hpp"
 #include "lars/losses.hpp"
+#include "lars/refit.hpp"
 
 namespace loofit {
 
@@ -31,6 +34,7 @@ class LeaveOut {
   const ModelOptions& model_;
   bool relax_;
   std::unique_ptr<ClosedForm> closed_form_;
+  std::map<Index, std::unique_ptr<Refit>> kept_refits_;  // By unit, to go on from next time.
 };
 
 }  // namespace loofit

@@ -1,5 +1,6 @@
 #include "lars/selection.hpp"
 
+#include <Eigen/LU>
 #include <algorithm>
 #include <utility>
 
@@ -14,27 +15,35 @@ constexpr Index kPointsPast = 3;    // So many clearly above the minimum end a c
 // The powers of ten of l2 that are always tried, beside 0, and the furthest ones.
 constexpr int kFirstPower = -2, kLastPower = 0, kLowestPower = -10, kHighestPower = 5;
 
-std::vector<double> smoothed(const LooCurve& curve, double width) {
-  const Index size = count(curve.l1);
-  // Each point stands for its stretch of log(l1), and l1 = 0 comes one step after the others.
+// A local parabola, since a plain average would drag the minimum away from the curve's steep side.
+// Its window is wider by the factor that leaves it the same variance.
+std::vector<double> smoothed(const LooCurve& curve, double smoothing) {
+  const double width = 1.6 * smoothing;
+  // l1 = 0 is infinitely far from the other points, and keeps its own error.
+  const Index size = count(curve.l1) - (!curve.l1.empty() && curve.l1.back() == 0 ? 1 : 0);
   Vector at(size), log_error(size), stretch(size);
+  double least = kInfinity;
   for (Index i = 0; i < size; ++i) {
-    at[i] = curve.l1[i] > 0 ? -std::log(curve.l1[i]) : (i > 0 ? at[i - 1] + L1Grid::kLogStep : 0);
-    stretch[i] = i > 0 ? std::max(at[i] - at[i - 1], L1Grid::kLogStep) : L1Grid::kLogStep;
-    log_error[i] = std::log(std::max(curve.error[i], kNoError));
+    at[i] = -std::log(curve.l1[i]);
+    stretch[i] = i > 0 ? std::max((at[i] - at[i - 1]) / L1Grid::kLogStep, 1.0) : 1;
+    // A parabola would dig a trough beside a cliff, so a rise counts only up to a factor of 2.
+    least = std::min(least, curve.error[i]);
+    log_error[i] = std::log(std::max(std::min(curve.error[i], 2 * least), kNoError));
   }
-  std::vector<double> out(size);
+  std::vector<double> out = curve.error;
   for (Index i = 0; i < size; ++i) {
-    double sum = 0, total = 0;
+    // The tiny ridge settles the slope and the bend where there are too few points.
+    Eigen::Matrix3d normal = Eigen::Vector3d(0, 1e-9, 1e-9).asDiagonal();
+    Eigen::Vector3d right = Eigen::Vector3d::Zero();
     for (Index j = 0; j < size; ++j) {
       const double distance = (at[j] - at[i]) / width;
-      if (std::abs(distance) > 6.1) continue;
-      const double weight = stretch[j] * std::exp(-distance * distance / 2);
-      sum += weight * log_error[j];
-      total += weight;
+      if (std::abs(distance) > 3.9) continue;
+      const Eigen::Vector3d powers(1, distance, distance * distance);
+      const Eigen::Vector3d weighted = stretch[j] * std::exp(-powers[2] / 2) * powers;
+      normal += weighted * powers.transpose();
+      right += weighted * (log_error[j] - log_error[i]);
     }
-    // At l1 = 0 the whole Gaussian lies on the flat end of the curve.
-    out[i] = std::exp(curve.l1[i] > 0 ? sum / total : log_error[i]);
+    out[i] = std::exp(log_error[i] + normal.inverse().row(0).dot(right));
   }
   return out;
 }
@@ -164,8 +173,8 @@ std::vector<double> next_l2(const Problem& problem, const ElasticNetOptions& opt
   // Go down while weaker is better, and the weakest ridge still helps or does real harm.
   const int lowest = power_of(tried[1]);
   const double effect = tried[1]->score() / tried[0]->score();
-  if (best <= 1 && tried[1]->score() < tried[2]->score() && (effect < 0.98 || effect > 1.1) &&
-      lowest > kLowestPower && tried[0]->score() > 1e-12) {
+  if (best <= 1 && tried[1]->score() < 0.995 * tried[2]->score() &&
+      (effect < 0.98 || effect > 1.1) && lowest > kLowestPower && tried[0]->score() > 1e-12) {
     add(all_at_once ? kLowestPower : lowest - 1, lowest - 1);
   }
   // Go up while the strongest is best. Many weak effects want a ridge of about columns / rows, so

@@ -69,7 +69,11 @@ Source::Source(const LinearData& block, std::shared_ptr<const Moments> all)
 
 std::shared_ptr<const Problem> Source::problem(Index target, const Vector& reweighted,
                                                Workers& workers) const {
-  if (moments_) return std::make_shared<GramProblem>(moments_, target);
+  if (moments_) {
+    auto gram = std::make_shared<GramProblem>(moments_, target);
+    if (!is_block_) gram->rows = (reweighted.array() > 0).count();
+    return gram;
+  }
   return std::make_shared<ColumnProblem>(*store_, scaling_, y_column(target),
                                          WeightedRows(reweighted), centred_, workers);
 }

@@ -186,8 +186,8 @@ class ElasticNetLOO(LinearLOO):
     loo : {"closed-form", "exact"}
         The curve that chooses. The reported error is always exact.
     smoothing : float
-        Standard deviation of the Gaussian that smooths log(error) over log(l1); 0 takes the raw
-        minimum. Listed ``l1`` candidates and ``cv`` curves are not smoothed.
+        Smooths log(error) over log(l1) as much as a Gaussian of this standard deviation would; 0
+        takes the raw minimum. Listed ``l1`` candidates and ``cv`` curves are not smoothed.
     rule : {"min", "1se"}
         The least error, or the largest ``l1`` within one standard error of it.
     cv : int, splitter or iterable of (train, test) indices, optional

@@ -84,7 +84,7 @@ class ElasticNetPath:
     def _locate(self, l1: ArrayLike) -> tuple[NDArray[np.intp], NDArray[np.intp], Floats]:
         wanted = np.asarray(l1, dtype=np.float64).ravel()
         if not np.all(wanted >= 0):
-            raise ValueError(f"l1 must not be negative or NaN, got {l1}.")
+            raise ValueError(f"l1 must not be negative or NaN, got {l1!r}.")
         if self.stop_reason != "noise_floor" and np.any(wanted < self.l1[-1] * (1 - 1e-14)):
             raise ValueError(
                 f"l1 = {wanted.min():g} is below the end of the path, {self.l1[-1]:g} "

@@ -27,7 +27,7 @@ def _summarize_target(model: Any, title: str, names: Sequence[str], target: tupl
         return np.asarray(getattr(model, name))[target]
 
     coef = result("coef_")
-    selected = np.flatnonzero(coef)
+    selected = np.flatnonzero(coef).tolist()
     lines = [
         f"{title}: {len(selected)} of {len(coef)} features, "
         f"l1 = {result('l1_'):.4g}, l2 = {result('l2_'):.4g}",

@@ -44,7 +44,7 @@ def bandwidth_schedule(model: KernelEnsembleRegressor, *, ax: Axes | None = None
     named = _leading_features(model)
     ax = axes_or_new(ax)
     lines = {}
-    for j in np.flatnonzero(np.isfinite(model.bandwidths_[-1])):
+    for j in np.flatnonzero(np.isfinite(model.bandwidths_[-1])).tolist():
         used = np.flatnonzero(np.isfinite(model.bandwidths_[:, j]))
         widths = model.bandwidths_[used, j]
         color = f"C{list(named).index(j)}" if j in named else "0.8"

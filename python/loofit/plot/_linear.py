@@ -37,8 +37,8 @@ def coefficient_path(model: Any, *, target: int = 0, ax: Axes | None = None) -> 
     chosen = None if path is model else _result(model, "l1_", target)
     _l1_axis(ax, path.l1, chosen)
     # Straight segments are curves on a logarithmic axis.
-    l1 = np.unique(ax.transData.inverted().transform(np.linspace(*ax.bbox.get_points(), 400))[:, 0])
-    l1 = l1.clip(path.l1[-1], path.l1[0])
+    pixels = np.linspace(ax.bbox.min, ax.bbox.max, 400)
+    l1 = np.unique(ax.transData.inverted().transform(pixels)[:, 0].clip(path.l1[-1], path.l1[0]))
     by_feature = at_knots.tocsc()
 
     def curve(feature: int) -> Floats:
