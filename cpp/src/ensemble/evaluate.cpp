@@ -1,5 +1,6 @@
 #include "ensemble/evaluate.hpp"
 
+#include <cmath>
 #include <limits>
 
 #include "ensemble/partition.hpp"
@@ -8,49 +9,144 @@
 namespace loofit::ensemble {
 namespace {
 
-/// Adds one stage at queries[order[...]], and sets the masses to its own.
-void add_stage(const KernelModel& model, Index stage, const double* values,
-               const std::vector<bool>& categorical, Points queries,
-               const std::vector<Index>& order, double* sums, Evaluation& result,
-               Workers& workers) {
-  const Index dims = queries.dims;
-  const Index first_centre = model.stage_spans[2 * stage];
-  const Points centres{model.centres.data() + first_centre * dims, model.stage_spans[2 * stage + 1],
-                       dims};
-  std::vector<double> columns(2 * centres.count);
-  for (Index c = 0; c < centres.count; ++c) {
-    columns[2 * c] = model.weights[first_centre + c];
-    columns[2 * c + 1] = values[c];
+constexpr Index kLongestRun = 32;
+
+/// Adds up the stages in order, for queries sorted so that those of a tile are close.
+class Evaluator {
+ public:
+  Evaluator(const KernelModel& model, Points queries, Wanted wanted, Workers& workers)
+      : model_(model),
+        queries_(queries),
+        dims_(queries.dims),
+        wanted_(wanted),
+        workers_(workers),
+        order_(spatial_order(queries, {model.scales.end() - dims_, model.scales.end()}, workers)) {
+    const std::vector<bool> flags = categorical_flags(model);
+    for (const Index feature : model.features) categorical_.push_back(flags[feature]);
+    const Index stages = stage_count(model);
+    for (Index s = 0; s < stages; ++s)
+      first_values_.push_back(first_values_.back() + model.stage_spans[2 * s + 1]);
+    result_.sums.resize(queries.count * (wanted == Wanted::sum_by_stage ? stages : 1));
+    result_.masses.resize(queries.count);
+    if (wanted == Wanted::gradient) result_.slopes.resize(queries.count * dims_);
   }
-  const std::vector<Axis> axes = open_axes(model.scales.data() + stage * dims, categorical);
-  const Smoother<double> smoother({model.kernel, model.truncated, model.single}, axes, length(axes),
-                                  centres);
-  const bool sloped = !result.slopes.empty();
-  const Index effort = 8 + 4 * dims * (1 + model.degree * dims);
-  smoother.for_tiles(
-      workers, queries, order, {}, effort, [&](auto& tile, Index first, Index lanes) {
-        const Index* rows = order.data() + first;
-        if (!model.single && !sloped) {
-          const double* totals = tile.sums(columns.data(), 2, 2);
-          for (Index lane = 0; lane < lanes; ++lane) {
-            sums[rows[lane]] +=
-                totals[kLanes + lane] /
-                std::max(totals[lane] + model.damping, std::numeric_limits<double>::min());
-            result.masses[rows[lane]] = totals[lane];
-          }
-          return;
-        }
-        tile.fit(columns.data(), model.degree, model.damping,
-                 sloped ? Derivative::by_query : Derivative::none);
+
+  Evaluation run() {
+    const Index stages = stage_count(model_);
+    for (Index stage = wanted_ == Wanted::mass ? stages - 1 : 0; stage < stages;) {
+      stage += model_.single || wanted_ == Wanted::gradient ? add_local_fit(stage) : add_run(stage);
+    }
+    return std::move(result_);
+  }
+
+ private:
+  [[nodiscard]] KernelForm form() const { return {model_.kernel, model_.truncated, model_.single}; }
+  [[nodiscard]] const double* scales(Index stage) const {
+    return model_.scales.data() + stage * dims_;
+  }
+  [[nodiscard]] Points centres(Index stage) const {
+    return {model_.centres.data() + model_.stage_spans[2 * stage] * dims_,
+            model_.stage_spans[2 * stage + 1], dims_};
+  }
+
+  /// Centres x `count` stages x (weight, weighted residual).
+  [[nodiscard]] std::vector<double> columns(Index first, Index count) const {
+    std::vector<double> result(2 * count * centres(first).count);
+    double* out = result.data();
+    for (Index c = 0; c < centres(first).count; ++c) {
+      for (Index stage = first; stage < first + count; ++stage) {
+        *out++ = model_.weights[model_.stage_spans[2 * first] + c];
+        *out++ = model_.values[first_values_[stage] + c];
+      }
+    }
+    return result;
+  }
+
+  void add(Index stage, Index query, double value) {
+    const Index at = query + (wanted_ == Wanted::sum_by_stage ? stage * queries_.count : 0);
+    result_.sums[at] = result_.sums[at == query ? at : at - queries_.count] + value;
+  }
+
+  /// The one feature in which a stage is narrower than the one before, on the same centres, or -1.
+  [[nodiscard]] Index narrowed_at(Index stage) const {
+    const Index* span = model_.stage_spans.data() + 2 * stage;
+    const double* now = scales(stage);
+    const double* before = scales(stage - 1);
+    const Index j = std::mismatch(now, now + dims_, before).first - now;
+    const bool alone =
+        j < dims_ && now[j] > before[j] && std::equal(now + j + 1, now + dims_, before + j + 1);
+    return alone && std::equal(span, span + 2, span - 2) ? j : -1;
+  }
+
+  /// Adds the stages from `first` on that can share one measurement of the distances, each changing
+  /// it along one axis. Returns their number.
+  Index add_run(Index first) {
+    std::vector<Axis> axes = open_axes(scales(first), categorical_);
+    const Index open = length(axes);
+    // The first stage is a trial that changes nothing, and needs some axis to do so.
+    if (open == 0) axes.push_back({0, 1, categorical_[0]});
+    std::vector<simd::Trial<double>> trials = {{0, 0, 0, 0, true}};
+    for (Index stage = first + 1; stage < std::min(first + kLongestRun, stage_count(model_));
+         ++stage) {
+      const Index j = narrowed_at(stage);
+      if (j < 0) break;
+      const Index a =
+          std::find_if(axes.begin(), axes.end(), [j](Axis axis) { return axis.column == j; }) -
+          axes.begin();
+      if (a == length(axes)) axes.push_back({j, scales(stage)[j], categorical_[j]});
+      const auto factor = [&](Index s) { return std::pow(scales(s)[j] / axes[a].scale, 2); };
+      trials.push_back({a, factor(stage - 1), factor(stage), 2 * length(trials), true});
+    }
+    const Index count = length(trials);
+    const std::vector<double> values = columns(first, count);
+    const auto add_tile = [&](auto& tile, Index at, Index lanes) {
+      const double* sums = tile.sums(values.data(), 2 * count, 0, trials);
+      for (Index stage = first; stage < first + count; ++stage, sums += 2 * kLanes) {
         for (Index lane = 0; lane < lanes; ++lane) {
-          sums[rows[lane]] += tile.value(lane);
-          result.masses[rows[lane]] = tile.mass(lane);
-          for (Index a = 0; sloped && a < length(axes); ++a) {
-            result.slopes[rows[lane] * dims + axes[a].column] += tile.slope(a, lane);
-          }
+          const double total =
+              std::max(sums[lane] + model_.damping, std::numeric_limits<double>::min());
+          add(stage, order_[at + lane], sums[kLanes + lane] / total);
+          result_.masses[order_[at + lane]] = sums[lane];
         }
-      });
-}
+      }
+    };
+    Smoother<double>(form(), axes, open, centres(first))
+        .for_tiles(workers_, queries_, order_, {}, 4 * dims_ + 20 * count, add_tile);
+    return count;
+  }
+
+  /// Adds one stage, of any degree and with its slopes if they are wanted. Returns 1.
+  Index add_local_fit(Index stage) {
+    const std::vector<Axis> axes = open_axes(scales(stage), categorical_);
+    const std::vector<double> values = columns(stage, 1);
+    const bool sloped = wanted_ == Wanted::gradient;
+    const auto add_tile = [&](auto& tile, Index at, Index lanes) {
+      tile.fit(values.data(), model_.degree, model_.damping,
+               sloped ? Derivative::by_query : Derivative::none);
+      for (Index lane = 0; lane < lanes; ++lane) {
+        const Index query = order_[at + lane];
+        add(stage, query, tile.value(lane));
+        result_.masses[query] = tile.mass(lane);
+        for (Index a = 0; sloped && a < length(axes); ++a)
+          result_.slopes[query * dims_ + axes[a].column] += tile.slope(a, lane);
+      }
+    };
+    const Index effort = 20 + 4 * dims_ * (1 + model_.degree * dims_);
+    Smoother<double>(form(), axes, length(axes), centres(stage))
+        .for_tiles(workers_, queries_, order_, {}, effort, add_tile);
+    return 1;
+  }
+
+  const KernelModel& model_;
+  Points queries_;
+  Index dims_;
+  Wanted wanted_;
+  Workers& workers_;
+  std::vector<Index> order_;
+  std::vector<bool> categorical_;
+  std::vector<Index> first_values_ = {0};
+  Evaluation result_;
+};
 
 }  // namespace
 
@@ -61,28 +157,7 @@ std::vector<bool> categorical_flags(const KernelModel& model) {
 }
 
 Evaluation evaluate(const KernelModel& model, Points queries, Wanted wanted, Workers& workers) {
-  const Index stages = stage_count(model);
-  const std::vector<bool> flags = categorical_flags(model);
-  std::vector<bool> categorical(queries.dims);
-  for (Index j = 0; j < queries.dims; ++j) categorical[j] = flags[model.features[j]];
-  const std::vector<Index> order =
-      spatial_order(queries, {model.scales.end() - queries.dims, model.scales.end()}, workers);
-
-  const bool by_stage = wanted == Wanted::sum_by_stage;
-  Evaluation result;
-  result.sums.resize(queries.count * (by_stage ? stages : 1));
-  result.masses.resize(queries.count);
-  if (wanted == Wanted::gradient) result.slopes.resize(queries.count * queries.dims);
-  const double* values = model.values.data();
-  for (Index stage = 0; stage < stages; ++stage) {
-    double* sums = result.sums.data() + (by_stage ? stage * queries.count : 0);
-    if (by_stage && stage > 0) std::copy_n(sums - queries.count, queries.count, sums);
-    if (wanted != Wanted::mass || stage == stages - 1) {
-      add_stage(model, stage, values, categorical, queries, order, sums, result, workers);
-    }
-    values += model.stage_spans[2 * stage + 1];
-  }
-  return result;
+  return Evaluator(model, queries, wanted, workers).run();
 }
 
 }  // namespace loofit::ensemble

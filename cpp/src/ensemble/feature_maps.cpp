@@ -3,7 +3,6 @@
 #include <cmath>
 #include <limits>
 
-#include "ensemble/tune.hpp"
 #include "support/validation.hpp"
 
 namespace loofit::ensemble {
@@ -11,10 +10,13 @@ namespace {
 
 constexpr Index kQuantileSample = 4096;
 constexpr Index kMostLevels = 100'000;
-/// A feature is warped when its distribution function strays this far from a straight line.
-#define kUnevenness TUNE("UNEVEN", 0.35)
-/// How closely the warp then follows it.
-#define kWarpTolerance TUNE("WTOL", 0.02)
+/// A feature is warped when its distribution function strays from a straight line by more than its
+/// rows over this, within bounds. With many rows, narrow stages adapt to the density by themselves.
+constexpr double kRowsPerUnevenness = 4000;
+constexpr double kLeastUnevenness = 0.1;
+constexpr double kMostUnevenness = 0.4;
+/// How closely the warp then follows that function.
+constexpr double kWarpTolerance = 0.02;
 
 struct Knots {
   std::vector<double> x;
@@ -38,8 +40,8 @@ Knots levels_of(const Rows& rows, Index feature, Workers& workers) {
   return knots;
 }
 
-/// The extremes and a sample of the other distinct values, with their mid-ranks from 0 to 1.
-Knots distribution_of(const Rows& rows, Index feature) {
+/// The extremes and a sample of the other values.
+std::vector<double> sorted_sample(const Rows& rows, Index feature) {
   std::vector<double> values;
   for (const Index i : sample_indices(rows.training(), kQuantileSample)) {
     values.push_back(rows.x(i, feature));
@@ -53,6 +55,11 @@ Knots distribution_of(const Rows& rows, Index feature) {
   }
   if (lowest < values.front()) values.insert(values.begin(), lowest);
   if (highest > values.back()) values.push_back(highest);
+  return values;
+}
+
+/// The distinct values, with their mid-ranks from 0 to 1.
+Knots distribution_of(const std::vector<double>& values) {
   Knots knots;
   for (Index first = 0, last = 0; first < length(values); first = last) {
     while (last < length(values) && values[last] == values[first]) ++last;
@@ -66,7 +73,8 @@ Knots distribution_of(const Rows& rows, Index feature) {
 }
 
 /// Appends knots after `first`, up to `last`, at the largest departures from a straight line.
-void trace(const Knots& all, Index first, Index last, double tolerance, Knots& kept) {
+void trace(const Knots& all, Index first, Index last, Knots& kept) {
+  double tolerance = kWarpTolerance;
   Index farthest = first;
   for (Index i = first + 1; i < last; ++i) {
     const double along = (all.x[i] - all.x[first]) / (all.x[last] - all.x[first]);
@@ -81,34 +89,82 @@ void trace(const Knots& all, Index first, Index last, double tolerance, Knots& k
     kept.y.push_back(all.y[last]);
     return;
   }
-  trace(all, first, farthest, kWarpTolerance, kept);
-  trace(all, farthest, last, kWarpTolerance, kept);
+  trace(all, first, farthest, kept);
+  trace(all, farthest, last, kept);
+}
+
+/// Cuts every corner, so that predictions have no sharp bend there.
+Knots rounded(const Knots& line) {
+  Knots result{{line.x.front()}, {line.y.front()}};
+  for (Index i = 1; i + 1 < length(line.x); ++i) {
+    const double cut = std::min(line.x[i] - line.x[i - 1], line.x[i + 1] - line.x[i]) / 4;
+    for (const Index side : {i - 1, i + 1}) {
+      const double x = line.x[i] + (side < i ? -cut : cut);
+      if (x <= result.x.back() || x >= line.x.back()) continue;
+      result.x.push_back(x);
+      result.y.push_back(line.y[i] +
+                         (x - line.x[i]) / (line.x[side] - line.x[i]) * (line.y[side] - line.y[i]));
+    }
+  }
+  result.x.push_back(line.x.back());
+  result.y.push_back(line.y.back());
+  return result;
+}
+
+/// The standard deviation of `sample` after the map.
+double deviation(const Knots& map, const std::vector<double>& sample) {
+  double sum = 0;
+  double squares = 0;
+  for (const double value : sample) {
+    const double y = Curve(map.x, map.y).extended(value);
+    sum += y;
+    squares += y * y;
+  }
+  const auto count = static_cast<double>(sample.size());
+  return std::sqrt(std::max(squares - sum * sum / count, 0.0) / count);
+}
+
+/// Part of the way from the values to their ranks, with the variance of a uniform [0, 1].
+Knots evened(const Knots& all, const std::vector<double>& sample) {
+  const Index last = length(all.x) - 1;
+  const Knots straight{{all.x[0], all.x[last]}, {0, 1}};
+  const Curve line(straight.x, straight.y);
+  double unevenness = 0;
+  for (Index i = 0; i < last; ++i)
+    unevenness = std::max(unevenness, std::abs(all.y[i] - line.extended(all.x[i])));
+  const double tolerated = std::clamp(static_cast<double>(sample.size()) / kRowsPerUnevenness,
+                                      kLeastUnevenness, kMostUnevenness);
+  Knots map = straight;
+  if (unevenness > tolerated) {
+    map = {{all.x[0]}, {0}};
+    trace(all, 0, last, map);
+    map = rounded(rounded(map));
+    const double share = (1 + unevenness * unevenness) / 2;
+    const double by_rank = share / deviation(map, sample);
+    const double by_value = (1 - share) / deviation(straight, sample);
+    for (Index i = 0; i < length(map.x); ++i)
+      map.y[i] = by_rank * map.y[i] + by_value * line.extended(map.x[i]);
+  }
+  const double stretch = 1 / (std::sqrt(12.0) * deviation(map, sample));
+  for (double& y : map.y) y *= stretch;
+  return map;
 }
 
 Knots numeric_map(const Rows& rows, Index feature, Mapping mapping) {
-  const Knots all = distribution_of(rows, feature);
+  const std::vector<double> sample = sorted_sample(rows, feature);
+  const Knots all = distribution_of(sample);
   const Index last = length(all.x) - 1;
   if (last == 0) return {all.x, {0}};
   if (mapping == Mapping::range) return {{all.x[0], all.x[last]}, {0, 1}};
   if (mapping == Mapping::quartiles) return {{all.x[last / 4], all.x[last - last / 4]}, {0, 1}};
-  Knots kept{{all.x[0]}, {0}};
-  trace(all, 0, last, kUnevenness, kept);
-  const double power = TUNE("WPOW", 0);
-  if (power > 0) {
-    std::vector<double> y = {0};
-    for (Index i = 1; i < length(kept.x); ++i)
-      y.push_back(y.back() + std::pow(kept.y[i] - kept.y[i - 1], 1 - power) *
-                                 std::pow(kept.x[i] - kept.x[i - 1], power));
-    for (Index i = 0; i < length(y); ++i) kept.y[i] = y[i] / y.back();
-  }
-  return kept;
+  return evened(all, sample);
 }
 
 double unit_of(const Knots& map) {
-  if (map.x.size() <= 2) return map.x.back() - map.x.front();
-  Curves inverse;
-  append_curve(inverse, map.y, map.x);
-  return 2 * (Curve(inverse, 0).held(0.75) - Curve(inverse, 0).held(0.25));
+  if (map.x.size() == 1) return 0;
+  const Curve inverse(map.y, map.x);
+  const double height = map.y.back();
+  return (inverse.held(0.75 * height) - inverse.held(0.25 * height)) / (height / 2);
 }
 
 }  // namespace

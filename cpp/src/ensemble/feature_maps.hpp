@@ -15,6 +15,8 @@ constexpr double kLargestCoordinate = 1e10;
 /// One curve of a Curves.
 struct Curve {
   Curve(const Curves& curves, Index i);
+  Curve(const std::vector<double>& xs, const std::vector<double>& ys)
+      : x(xs.data()), y(ys.data()), size(length(xs)) {}
 
   /// Continues the end segments past the knots.
   [[nodiscard]] double extended(double at) const;
@@ -38,7 +40,7 @@ void append_curve(Curves& curves, const std::vector<double>& x, const std::vecto
 
 enum class Mapping {
   range,     ///< The range becomes [0, 1].
-  warped,    ///< As `range`, but a very uneven feature is evened out.
+  warped,    ///< The standard deviation becomes that of [0, 1]; an uneven feature is evened out.
   quartiles  ///< The middle half of the distinct values becomes [0, 1].
 };
 

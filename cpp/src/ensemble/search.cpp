@@ -1,7 +1,6 @@
 #include "ensemble/search.hpp"
 
 #include "ensemble/survey.hpp"
-#include "ensemble/tune.hpp"
 
 namespace loofit::ensemble {
 namespace {
@@ -13,6 +12,10 @@ constexpr Index kMostUnmergedRows = 16384;
 constexpr Index kPilotRows = 6144;
 constexpr Index kPilotTestRows = 2048;
 constexpr Index kRowsPerExtraSite = 64;
+constexpr Index kFewRows = 1000;
+constexpr Index kFewFeatures = 24;
+/// A larger plan has more chances to fit the noise, so it must win by a margin.
+constexpr double kClearGain = 0.99;
 constexpr int kMostSearches = 6;
 constexpr int kMostFailedSearches = 2;
 
@@ -56,17 +59,21 @@ class Search {
     Plan plan = first_plan();
     Plan best_plan = plan;
     Ensemble best = build(plan, chosen);
-    const bool surveyed = !rules_.from_range || !rules_.patience;
-    for (int searches = 1, failures = 0;
-         surveyed && searches < kMostSearches && failures < kMostFailedSearches; ++searches) {
+    const auto attempt = [&](const Plan& next_plan) {
+      Ensemble next = build(next_plan, chosen);
+      if (!(loss_of(next) < kClearGain * loss_of(best))) return false;
+      best = std::move(next);
+      best_plan = next_plan;
+      return true;
+    };
+    if (const Plan whole = whole_plan(); deserves_trial(whole, plan) && attempt(whole))
+      plan = whole;
+    const int most_searches = rules_.from_range && rules_.patience ? 1 : kMostSearches;
+    for (int searches = 1, failures = 0; searches < most_searches && failures < kMostFailedSearches;
+         ++searches) {
       const HeldOut& held_out = best.stages.held_out;
       if (!widen(plan, rows_, maps_, held_out.rows, held_out.errors, workers_)) break;
-      Ensemble next = build(plan, chosen);
-      failures += loss_of(next) > 0.99 * loss_of(best);
-      if (loss_of(next) < loss_of(best)) {
-        best = std::move(next);
-        best_plan = plan;
-      }
+      if (!attempt(plan)) ++failures;
     }
     if (!merging) return best;
     const std::vector<double>& scales = best.stages.model.scales;
@@ -78,16 +85,34 @@ class Search {
   }
 
  private:
-  Plan first_plan() {
+  [[nodiscard]] Plan whole_plan() const {
     Plan plan;
-    if (rules_.from_range)
-      plan = {first_indices(rows_.features()), std::vector<double>(rows_.features())};
+    for (Index j = 0; j < rows_.features(); ++j) {
+      if (rules_.from_range || maps_.varies(j)) plan.features.push_back(j);
+    }
+    plan.least_scales.resize(plan.features.size());
+    return plan;
+  }
+
+  /// Tests on few rows miss weak features. Where many others matter, those probably do too.
+  [[nodiscard]] bool deserves_trial(const Plan& whole, const Plan& screened) const {
+    const Index all = length(whole.features);
+    const Index kept = length(screened.features);
+    return rows_.training() <= kFewRows && kept < all && all <= std::min(2 * kept, kFewFeatures);
+  }
+
+  Plan first_plan() {
+    if (rules_.from_range) return whole_plan();
+    Plan plan;
     const std::vector<Index> sample = sample_indices(rows_.training(), kMostUnmergedRows);
     std::vector<double> residuals(sample.size());
     for (Index i = 0; i < length(sample); ++i)
       residuals[i] = validation_.baselines.back().residual(rows_, sample[i]);
     widen(plan, rows_, maps_, sample, residuals, workers_);
-    if (plan.features.empty()) plan = {{0}, {0}};
+    if (plan.features.empty()) plan.features = {0};
+
+    // What y shows of one feature is often explained by others, so only residuals set least scales.
+    plan.least_scales.assign(plan.features.size(), 0);
     return plan;
   }
 

@@ -1,26 +1,35 @@
 #include "ensemble/stages.hpp"
 
 #include <cmath>
-#include <cstdio>
 #include <limits>
 
+#include "ensemble/choice.hpp"
 #include "ensemble/partition.hpp"
-#include "ensemble/tune.hpp"
 
 namespace loofit::ensemble {
 namespace {
 
 /// The most that the variance within a cell may be, in squared Gaussian bandwidths.
-#define kCellSpread TUNE("SPREAD", 0.2)
+constexpr double kCellSpread = 0.2;
+/// While cells are few they are cheap, and a small table gains from finer ones.
+constexpr double kFineSpread = 0.02;
+constexpr Index kFewCells = 512;
 /// Cells are drawn anew once a bandwidth has shrunk by this factor.
-#define kRegroupFactor TUNE("REGROUP", 1.4)
+constexpr double kRegroupFactor = 1.4;
 /// Cells stop multiplying when a query meets about this many, which keeps a stage linear in time.
-#define kMostInReach TUNE("REACH", 2048)
-#define kMostTrialChecks static_cast<Index>(TUNE("CHECKS", 8192))
+constexpr double kMostInReach = 2048;
+constexpr Index kMostTrialChecks = 4096;
 /// Single precision resolves a hundredth of a bandwidth at this scale.
 constexpr double kLargestScale = 1e5;
 /// A fall in the loss by a smaller share is not progress to an automatic patience.
-#define kLeastProgress TUNE("PROG", 1e-4)
+constexpr double kLeastProgress = 1e-4;
+/// An automatic patience, as the logarithm of the narrowing to try, unless the loss rises this
+/// much.
+constexpr double kPatience = 0.6;
+constexpr double kPatiencePerFeature = 0.15;
+constexpr double kClearlyWorse = 1.05;
+/// Candidates within this many standard errors of the best count as equally good.
+constexpr double kDoubtfulErrors = 2;
 
 template <class T>
 class Builder {
@@ -54,11 +63,6 @@ class Builder {
       }
       add_stage();
       const double loss = result_.losses.back();
-      if (TUNE("TRACE", 0)) {
-        std::printf("%ld %.5f cells %ld reach %.0f |", stage, loss, length(sums_) / width_, reach_);
-        for (double s : scales_) std::printf(" %.1f", s);
-        std::puts("");
-      }
       if (loss < best) {
         best = loss;
         kept = stage + 1;
@@ -66,10 +70,10 @@ class Builder {
       }
       const bool progress = loss < milestone * (1 - (rules_.patience ? 0 : kLeastProgress));
       if (progress) milestone = loss;
+      stalled_ = !progress;
       stale = progress || most_behind() >= 0 ? 0 : stale + 1;
-      if (loss == 0 || stale > patience() ||
-          (!rules_.patience && stale > 2 && loss > best * TUNE("WORSE", 1.05)))
-        break;
+      const bool hopeless = !rules_.patience && stale > 2 && loss > kClearlyWorse * best;
+      if (loss == 0 || stale > patience() || hopeless) break;
       workers_.advance();
     }
     cut_back(kept);
@@ -84,7 +88,7 @@ class Builder {
 
   [[nodiscard]] Index patience() const {
     if (rules_.patience) return *rules_.patience;
-    const double narrowing = TUNE("PAT0", 0.6) + TUNE("PAT1", 0.15) * static_cast<double>(dims_);
+    const double narrowing = kPatience + kPatiencePerFeature * static_cast<double>(dims_);
     return static_cast<Index>(std::min(narrowing / -std::log(rules_.shrink), 1e6)) + 1;
   }
 
@@ -118,6 +122,7 @@ class Builder {
     if (rules_.exact) {
       cells_->refine(metric, 0, sites_.count());
     } else {
+      cells_->refine(metric, kFineSpread, kFewCells);
       cells_->refine(metric, kCellSpread, static_cast<Index>(kMostInReach / share_in_reach));
     }
     first_centre_ = -1;
@@ -183,8 +188,7 @@ class Builder {
     return sums[kLanes + lane] / std::max(total, std::numeric_limits<T>::min());
   }
 
-  /// By how much narrowing each feature would lower the sum of squared errors.
-  std::vector<double> trial_gains() {
+  Gains trial_gains() {
     std::vector<Axis> axes = open_axes(scales_.data(), sites_.categorical);
     const Index open = length(axes);
     for (Index j = 0; j < dims_; ++j) {
@@ -193,41 +197,36 @@ class Builder {
     std::vector<simd::Trial<T>> trials(dims_);
     for (Index a = 0; a < dims_; ++a) {
       const double factor = narrowed(axes[a].column) / axes[a].scale;
-      trials[axes[a].column] = {a, static_cast<T>(factor * factor)};
+      trials[axes[a].column] = {a, T(a < open), static_cast<T>(factor * factor)};
     }
     const Smoother<T> smoother(rules_.form, axes, open, centres());
-    std::vector<double> by_tile(trial_checks_.size() / kLanes * dims_);
-    smoother.for_tiles(workers_, sites_.points(), trial_sites_, {}, 12 * dims_,
-                       [&](auto& tile, Index first, Index) {
-                         const Check* checks = trial_checks_.data() + first;
-                         const T* sums =
-                             tile.sums(sums_.data() + 2 * checks->column, width_, 2, trials);
-                         double* gains = by_tile.data() + first / kLanes * dims_;
-                         for (Index lane = 0; lane < kLanes; ++lane) {
-                           const double before = error(checks[lane]);
-                           for (Index j = 0; j < dims_; ++j) {
-                             const double step = estimate(sums + 2 * (j + 1) * kLanes, lane);
-                             gains[j] += checks[lane].weight * step * (2 * before - step);
-                           }
-                         }
-                       });
-    std::vector<double> gains(dims_);
-    for (Index at = 0; at < length(by_tile); ++at) gains[at % dims_] += by_tile[at];
+    Gains gains{length(trial_checks_), std::vector<double>(dims_ * trial_checks_.size())};
+    const auto try_tile = [&](auto& tile, Index first, Index lanes) {
+      const Check* checks = trial_checks_.data() + first;
+      const T* sums = tile.sums(sums_.data() + 2 * checks->column, width_, 0, trials);
+      for (Index lane = 0; lane < lanes; ++lane) {
+        const double before = error(checks[lane]);
+        for (Index j = 0; j < dims_; ++j) {
+          const double step = estimate(sums + 2 * j * kLanes, lane);
+          gains.values[j * gains.checks + first + lane] =
+              checks[lane].weight * step * (2 * before - step);
+        }
+      }
+    };
+    smoother.for_tiles(workers_, sites_.points(), trial_sites_, {}, 12 * dims_, try_tile);
     return gains;
   }
 
   /// The feature to narrow next, or -1 if none can be.
   Index choose() {
-    const std::vector<double> gains = dims_ > 1 ? trial_gains() : std::vector<double>(dims_);
-    Index best = -1;
+    std::vector<Index> candidates;
     for (Index j = 0; j < dims_; ++j) {
-      if (scales_[j] < kLargestScale && (best < 0 || gains[j] > gains[best])) best = j;
+      if (scales_[j] < kLargestScale) candidates.push_back(j);
     }
-    const Index behind = most_behind();
-    if (best < 0 || behind < 0) return best;
-    double squares = 0;
-    for (const Check& check : trial_checks_) squares += check.weight * error(check) * error(check);
-    return gains[best] > TUNE("FORCE", 1e-4) * squares ? best : behind;
+    if (candidates.size() < 2) return candidates.empty() ? -1 : candidates.front();
+    if (const Index behind = most_behind(); behind >= 0 && stalled_) return behind;
+    return choose_feature(trial_gains(), candidates, scales_,
+                          rules_.from_range ? 0 : kDoubtfulErrors);
   }
 
   void add_stage() {
@@ -332,6 +331,7 @@ class Builder {
   Index width_;
   T damping_ = static_cast<T>(std::min(rules_.damping, 1e30));
 
+  bool stalled_ = false;  // The last stage made no progress.
   std::vector<double> scales_;
   std::vector<double> fitted_;  // Sites x columns: the sum of the stages so far.
   std::vector<T> masses_;       // Sites x columns: the last stage's sum of weights.
@@ -352,7 +352,7 @@ class Builder {
 
 double StageRules::first_scale(bool categorical) const {
   if (form.kernel != Kernel::gaussian) return categorical ? 1 / form.width() : 1;
-  return categorical ? 1 : TUNE("FIRST", std::sqrt(5.0));
+  return categorical ? 1 : std::sqrt(5.0);
 }
 
 Stages build_stages(const Sites& sites, const StageRules& rules,

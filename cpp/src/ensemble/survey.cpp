@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "ensemble/marginal.hpp"
-#include "ensemble/tune.hpp"
 
 namespace loofit::ensemble {
 namespace {
@@ -17,8 +16,12 @@ constexpr double kClippedDeviations = 4;
 /// The levels of one grid overlap, and amount to about this many independent tests.
 constexpr double kTestsPerGrid = 3;
 /// False discovery rates. A feature left out at first is costly, and a second search is too.
-#define kFirstRate TUNE("Q1", 0.2)
-#define kLaterRate TUNE("Q2", 0.03)
+constexpr double kFirstRate = 0.1;
+constexpr double kLaterRate = 0.03;
+
+/// Inverse bandwidths that resolve a grid of one bin, and the levels of a categorical feature.
+constexpr double kScalePerBin = 1.5;
+constexpr double kSeparatingScale = 2;
 
 /// A feature's coordinates, cut into 2^kCodeBits equal bins.
 struct Coded {
@@ -157,8 +160,8 @@ bool adopt(const Finding& finding, const Survey& survey, const Rows& rows, Plan&
   for (const Index feature : finding.features) {
     const double extent = survey.code(feature).extent;
     const double scale = rows.categorical[feature]
-                             ? 2
-                             : TUNE("TGT", 1.5) * (1 << finding.bits) / std::max(extent, 1e-3);
+                             ? kSeparatingScale
+                             : kScalePerBin * (1 << finding.bits) / std::max(extent, 1e-3);
     const Index at =
         std::find(plan.features.begin(), plan.features.end(), feature) - plan.features.begin();
     if (at == length(plan.features)) {

@@ -24,6 +24,9 @@ constexpr Index kChunk = 64;
 /// Lanes that fit in eight 256-bit registers.
 template <class T>
 constexpr int kHeld = sizeof(T) == 4 ? 4 : 2;
+/// With 32 registers of 512 bits, the rest of a five-fold stage's columns fit at once.
+template <class T>
+constexpr int kMostHeld = EIGEN_MAX_ALIGN_BYTES >= 64 ? 10 : kHeld<T>;
 template <class T>
 constexpr T kTiny = std::numeric_limits<T>::min();
 template <class T>
@@ -184,23 +187,24 @@ LOOFIT_FLATTEN void accumulate(const std::int32_t* near, Index count, const T* c
   for (int c = 0; c < Width; ++c) row(out, c) = total[c];
 }
 
-template <Shape S, class T>
-void add_trial(const Neighbourhood<T>& tile, const std::int32_t* near, Index count,
-               const T* measures, const T* columns, Index stride, Trial<T> trial,
-               Profile<S, T> profile, T* out) {
+template <bool Kept, Shape S, class T>
+void add_trial(const Neighbourhood<T>& tile, const std::int32_t* near, Index count, T* measures,
+               const T* columns, Index stride, Trial<T> trial, Profile<S, T> profile, T* out) {
   const Lanes<T> query = row(tile.queries, trial.axis);
   const Lanes<T> cap = row(tile.caps, trial.axis);
   const T* coordinates = tile.centres + trial.axis;
   const Index axes = tile.axes;
-  const T before = trial.axis < tile.open ? 1 : 0;
-  const T after = trial.factor;
-  accumulate<2>(near, count, columns, stride, out, [=](Index k) -> Lanes<T> {
+  accumulate<2>(near, count, columns + trial.column, stride, out, [=](Index k) -> Lanes<T> {
     const Lanes<T> square = (query - coordinates[near[k] * axes]).square().min(cap);
+    Lanes<T> measure = row(measures, k);
     if constexpr (is_radial(S)) {
-      return profile(row(measures, k) + (after - before) * square);
+      measure += (trial.after - trial.before) * square;
     } else {
-      return row(measures, k) * profile(after * square) / profile(before * square).max(kTiny<T>);
+      measure *= profile(trial.after * square) / profile(trial.before * square).max(kTiny<T>);
     }
+    if constexpr (Kept) row(measures, k) = measure;
+    if constexpr (is_radial(S)) measure = profile(measure);
+    return measure;
   });
 }
 
@@ -215,15 +219,20 @@ void shaped_sums(const Neighbourhood<T>& tile, const T* columns, Index stride, I
     const std::int32_t* near = tile.near + first;
     measure_range<S>(tile, first, count, measures);
     for (Index t = 0; t < trial_count; ++t) {
-      add_trial(tile, near, count, measures, columns, stride, trials[t], profile,
-                out + (width + 2 * t) * kLanes);
+      const auto add = trials[t].kept ? add_trial<true, S, T> : add_trial<false, S, T>;
+      add(tile, near, count, measures, columns, stride, trials[t], profile,
+          out + (width + 2 * t) * kLanes);
     }
+    if (width == 0) continue;
     accumulate<2>(near, count, columns, stride, out, [=](Index k) -> Lanes<T> {
       if constexpr (is_radial(S)) row(measures, k) = profile(row(measures, k));
       return row(measures, k);
     });
     const auto stored = [=](Index k) -> Lanes<T> { return row(measures, k); };
     Index c = 2;
+    for (; c + kMostHeld<T> <= width; c += kMostHeld<T>) {
+      accumulate<kMostHeld<T>>(near, count, columns + c, stride, out + c * kLanes, stored);
+    }
     for (; c + kHeld<T> <= width; c += kHeld<T>) {
       accumulate<kHeld<T>>(near, count, columns + c, stride, out + c * kLanes, stored);
     }

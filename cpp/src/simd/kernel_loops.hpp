@@ -48,11 +48,14 @@ struct Neighbourhood {
   Index count;
 };
 
-/// A narrower kernel: the squared distance along `axis` is multiplied by `factor`.
+/// A narrower kernel: the squared distance along `axis` counts `after` times instead of `before`.
 template <class T>
 struct Trial {
   Index axis;
-  T factor;
+  T before;
+  T after;
+  Index column = 0;   ///< The first of the two columns that it sums.
+  bool kept = false;  ///< The trials after it start from its kernel.
 };
 
 enum class Derivative { none, by_query, by_log_scale };
@@ -76,8 +79,8 @@ template <class T>
 struct KernelLoopsOf {
   /// Fills `near` and `count` with the centres that may be within `reach` (squared) of a query.
   void (*find_near)(Neighbourhood<T>& tile, const BoxLevel<T>* levels, Index top, T reach);
-  /// Adds to row c of `out` the kernel-weighted sum of column c, and to two more rows per trial
-  /// its sums of the first two columns. `width` is even, and centres are `stride` values apart.
+  /// Adds to row c of `out` the kernel-weighted sum of column c, for an even `width` of columns,
+  /// and to two more rows per trial that trial's sums. Centres are `stride` values apart.
   void (*sums)(const Neighbourhood<T>& tile, const T* columns, Index stride, Index width,
                const Trial<T>* trials, Index trial_count, T* out);
   /// Writes a row per near centre: squared distances (radial shapes) or weights, and their least.
