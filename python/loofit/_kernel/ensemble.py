@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from numbers import Integral
 from typing import Any, Literal, Self
 
+import numpy as np
 from sklearn.utils import check_random_state
 
 from loofit._core import kernel as native
@@ -19,8 +20,8 @@ from loofit._progress import progress_bar
 class KernelEnsembleRegressor(KernelEstimator):
     """A sum of ever narrower kernel estimates, each fitted to the residuals of those before.
 
-    Each stage narrows the one bandwidth that most lowers the validation error. Wide stages cover
-    gaps and edges; narrow ones refine where the data is dense, and fall silent elsewhere.
+    Each stage narrows one bandwidth, chosen on held-out rows. Wide stages cover gaps and edges;
+    narrow ones refine where the data is dense, and fall silent elsewhere.
 
     Parameters
     ----------
@@ -30,8 +31,9 @@ class KernelEnsembleRegressor(KernelEstimator):
     kernel : {"gaussian", "epanechnikov", "tricube", "uniform"}
         A Gaussian bandwidth is a standard deviation; any other is the radius of the support.
     start : {"infinite", "range"}
-        "infinite" ignores a feature until it helps, and evens out very skewed ones. "range" is
-        the published rule: every feature as it is, from a bandwidth equal to its range.
+        "infinite" ignores a feature until it helps, evens out uneven ones, and narrows the
+        widest of those that validate about equally well. "range" is the published rule: every
+        feature as it is, from a bandwidth equal to its range, and always the best candidate.
     cv : int, splitter or iterable of (train, test) indices
         An integer draws random folds that keep ``groups``, or else copies of a row, together.
     patience : "auto" or int
@@ -144,6 +146,10 @@ class KernelEnsembleRegressor(KernelEstimator):
             data, values, y, codes = self._read(X, y, sample_weight, groups)
             validation = None
             if X_val is not None:
+                if np.shape(X_val)[1:] not in [(), values.shape[1:]]:
+                    raise ValueError(
+                        f"X_val has {np.shape(X_val)[1]} columns, but X has {values.shape[1]}."
+                    )
                 validation = (
                     read_table(X_val, self, self._levels_, "X_val"),
                     check_response(y_val, None, name="y_val"),
