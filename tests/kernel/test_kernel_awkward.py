@@ -4,9 +4,8 @@ from functools import cache
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
-
 from loofit import KernelEnsembleRegressor, KernelRegressor
+from numpy.testing import assert_allclose
 
 GRID = np.linspace(0, 1, 200)
 SEEDS = range(100, 120)

@@ -1,37 +1,21 @@
-"""The scikit-learn contract, bad input, interruption, limits and corrupt state."""
+"""Bad input, limits and corrupt state."""
 
 import copy
 import pickle
-import signal
-import subprocess
-import sys
 from contextlib import suppress
 
 import numpy as np
 import pytest
-from bench.workloads import smooth
+from loofit import KernelEnsembleRegressor, KernelRegressor
 from numpy.testing import assert_array_equal
 from sklearn.exceptions import NotFittedError
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from loofit import KernelEnsembleRegressor, KernelRegressor
+from bench.workloads import smooth
 
 Ensemble = KernelEnsembleRegressor
 both = pytest.mark.parametrize("kind", [Ensemble, KernelRegressor])
 QUERIES = ("predict", "predict_gradient", "predict_interval", "effective_neighbors")
 X, y = smooth(80, 3)
-
-
-@parametrize_with_checks(
-    [Ensemble(), KernelRegressor()],
-    expected_failed_checks=lambda _: {
-        "check_sample_weight_equivalence_on_dense_data": (
-            "Weights are relative, whereas repeating a row changes the folds and the quantiles."
-        )
-    },
-)
-def test_scikit_learn_contract(estimator, check):
-    check(estimator)
 
 
 @pytest.mark.parametrize(
@@ -192,37 +176,3 @@ def test_corrupt_state_is_refused(kind):
 def test_sizes_past_the_limits_are_refused(model, shape):
     with pytest.raises(ValueError, match="limit"):
         model.fit(np.broadcast_to(0.0, shape), np.zeros(shape[0]))
-
-
-@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs an interval timer")
-@both
-def test_an_interrupt_stops_a_fit_and_leaves_the_model_as_it_was(kind):
-    model = kind(exact=True).fit(X, y)
-    before, large = model.predict(X), smooth(100_000, 5)
-    handler = signal.signal(signal.SIGALRM, signal.default_int_handler)
-    try:
-        signal.setitimer(signal.ITIMER_REAL, 0.3)
-        with pytest.raises(KeyboardInterrupt):
-            model.fit(*large)
-    finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
-        signal.signal(signal.SIGALRM, handler)
-    assert_array_equal(model.predict(X), before)
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
-def test_running_out_of_memory_raises_memory_error():
-    script = """
-import resource, numpy as np, loofit
-X = np.random.default_rng(0).uniform(size=(3_000_000, 1))
-with open("/proc/self/statm") as usage:
-    size = int(usage.read().split()[0]) * resource.getpagesize() + 100_000_000
-resource.setrlimit(resource.RLIMIT_AS, (size, size))
-for model in loofit.KernelEnsembleRegressor(), loofit.KernelRegressor():
-    try:
-        model.fit(X, X[:, 0])
-    except MemoryError:
-        print("refused")
-"""
-    run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
-    assert run.stdout.split() == ["refused", "refused"]

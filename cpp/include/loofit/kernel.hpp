@@ -5,7 +5,7 @@
 //     NW(v; c)(x) = sum_i w_i v_i / (sum_i w_i + damping).
 //
 // The ensemble starts from the mean of y and adds NW(residual; c) stage by stage. Each stage
-// narrows the one bandwidth that most lowers the validation error.
+// narrows one bandwidth, chosen by the validation error.
 #pragma once
 
 #include <cstdint>

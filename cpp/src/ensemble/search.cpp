@@ -16,6 +16,7 @@ constexpr Index kFewRows = 1000;
 constexpr Index kFewFeatures = 24;
 /// A larger plan has more chances to fit the noise, so it must win by a margin.
 constexpr double kClearGain = 0.99;
+constexpr double kLittleExplained = 0.95;
 constexpr int kMostSearches = 6;
 constexpr int kMostFailedSearches = 2;
 
@@ -29,6 +30,16 @@ std::vector<Index> pilot_rows(const Rows& rows, const std::vector<Fold>& folds) 
   std::sort(chosen.begin(), chosen.end());
   chosen.erase(std::unique(chosen.begin(), chosen.end()), chosen.end());
   return chosen;
+}
+
+/// The features that residuals have shown structure in. The others were admitted by chance if they
+/// explained so little.
+Plan confirmed(const Plan& plan) {
+  std::vector<Index> kept;
+  for (Index j = 0; j < length(plan.features); ++j) {
+    if (plan.least_scales[j] > 0) kept.push_back(j);
+  }
+  return {picked(plan.features, kept), picked(plan.least_scales, kept)};
 }
 
 double loss_of(const Ensemble& ensemble) { return ensemble.stages.losses.back(); }
@@ -73,6 +84,9 @@ class Search {
          ++searches) {
       const HeldOut& held_out = best.stages.held_out;
       if (!widen(plan, rows_, maps_, held_out.rows, held_out.errors, workers_)) break;
+      if (loss_of(best) > kLittleExplained * best.stages.losses.front() && !rules_.from_range) {
+        plan = confirmed(plan);
+      }
       if (!attempt(plan)) ++failures;
     }
     if (!merging) return best;

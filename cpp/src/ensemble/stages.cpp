@@ -53,6 +53,9 @@ class Builder {
     double milestone = best;
     Index kept = 0;
     Index stale = 0;
+    // Where structure is known to be, a rising loss is no reason to give up early.
+    const bool hasty =
+        !rules_.patience && *std::max_element(least_scales_.begin(), least_scales_.end()) == 0;
     for (Index stage = 0; stage < rules_.max_stages; ++stage) {
       regroup();
       sum_cells();
@@ -72,7 +75,7 @@ class Builder {
       if (progress) milestone = loss;
       stalled_ = !progress;
       stale = progress || most_behind() >= 0 ? 0 : stale + 1;
-      const bool hopeless = !rules_.patience && stale > 2 && loss > kClearlyWorse * best;
+      const bool hopeless = hasty && stale > 2 && loss > kClearlyWorse * best;
       if (loss == 0 || stale > patience() || hopeless) break;
       workers_.advance();
     }

@@ -20,7 +20,7 @@ constexpr double kFirstRate = 0.1;
 constexpr double kLaterRate = 0.03;
 
 /// Inverse bandwidths that resolve a grid of one bin, and the levels of a categorical feature.
-constexpr double kScalePerBin = 1.5;
+constexpr double kScalePerBin = 2;
 constexpr double kSeparatingScale = 2;
 
 /// A feature's coordinates, cut into 2^kCodeBits equal bins.
@@ -37,6 +37,7 @@ struct Bin {
 struct Finding {
   std::vector<Index> features;
   double evidence = -10;  ///< A standard normal score.
+  double clearness = 0;   ///< The excess of chi-squared over chance, in standard deviations.
   int bits = 1;           ///< The most telling grid has 2^bits bins a side.
 };
 
@@ -98,7 +99,7 @@ class Survey {
       bins[cell].sum += terms_[i].sum;
       bins[cell].variance += terms_[i].variance;
     }
-    for (double clearest = 0; bits > 0; --bits) {
+    for (; bits > 0; --bits) {
       std::vector<Bin> coarser(bins.size() >> order);
       double chi_squared = 0;
       double freedom = -1;
@@ -112,8 +113,9 @@ class Survey {
       bins = std::move(coarser);
       if (freedom < 1) return;
       finding.evidence = std::max(finding.evidence, normal_score(chi_squared, freedom));
-      if (const double excess = (chi_squared - freedom) / std::sqrt(freedom); excess >= clearest) {
-        clearest = excess;
+      if (const double excess = (chi_squared - freedom) / std::sqrt(2 * freedom);
+          excess >= finding.clearness) {
+        finding.clearness = excess;
         finding.bits = bits;
       }
     }
@@ -189,9 +191,10 @@ std::vector<Finding> extended(const std::vector<Finding>& sets, Index count) {
   return larger;
 }
 
-/// Adopts the clearest interaction of two features, or else of three, among `leading`.
-bool adopt_interaction(const std::vector<Index>& leading, const Survey& survey, const Rows& rows,
-                       Plan& plan, Workers& workers) {
+/// Adopts the clearest interaction of two features, or else of three, among `leading`. A grid also
+/// shows what its features do alone, so it must be clearer than the `rival` of fewer features.
+bool adopt_interaction(const std::vector<Index>& leading, double rival, const Survey& survey,
+                       const Rows& rows, Plan& plan, Workers& workers) {
   std::vector<Coded> coded;
   std::vector<Finding> sets;
   for (const Index feature : leading) {
@@ -208,7 +211,9 @@ bool adopt_interaction(const std::vector<Index>& leading, const Survey& survey, 
       survey.test_grids(axes, findings[s]);
       findings[s].features = picked(leading, sets[s].features);
     });
-    if (rank(findings, kLaterRate / 3) > 0 && adopt(findings[0], survey, rows, plan)) return true;
+    if (rank(findings, kLaterRate / 3) == 0 || findings[0].clearness <= rival) continue;
+    if (adopt(findings[0], survey, rows, plan)) return true;
+    rival = findings[0].clearness;
   }
   return false;
 }
@@ -237,7 +242,7 @@ bool widen(Plan& plan, const Rows& rows, const FeatureMaps& maps, const std::vec
   for (Index f = 0; f < significant && length(plan.features) < room; ++f) {
     changed = adopt(findings[f], survey, rows, plan) || changed;
   }
-  if (changed) return true;
+  if (changed && known == 0) return true;
 
   std::vector<Index> leading = plan.features;
   for (Index f = 0; f < length(findings) && length(leading) < kMostCombined[1]; ++f) {
@@ -245,7 +250,8 @@ bool widen(Plan& plan, const Rows& rows, const FeatureMaps& maps, const std::vec
     if (std::count(leading.begin(), leading.end(), feature) == 0) leading.push_back(feature);
   }
   leading.resize(std::min(length(leading), kMostCombined[1]));
-  return adopt_interaction(leading, survey, rows, plan, workers) ||
+  const double rival = significant > 0 ? findings[0].clearness : 0;
+  return adopt_interaction(leading, rival, survey, rows, plan, workers) || changed ||
          (known == 0 && adopt({findings[0].features}, survey, rows, plan));
 }
 

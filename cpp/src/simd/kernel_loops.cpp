@@ -65,7 +65,8 @@ struct Profile {
     } else if constexpr (S == Shape::truncated) {
       return (T(1) - square).max(T(0)).square().square().square();
     } else if constexpr (S == Shape::epanechnikov) {
-      return (T(1) - square).max(T(0));
+      // In this order no compiler can fuse the product for some centres and not for others.
+      return T(1) - square.min(T(1));
     } else if constexpr (S == Shape::tricube) {
       return (T(1) - square * square.sqrt()).max(T(0)).cube();
     } else {
