@@ -169,6 +169,7 @@ void bind_kernel(py::module_ module) {
   py::class_<Table>(module, "Data")
       .def(py::init<Strided<double>, Contiguous<double>, std::optional<Contiguous<double>>,
                     std::optional<Contiguous<Index>>, Contiguous<Index>>());
+  module.def("check_size", &check_kernel_size);
   module.def("fit_ensemble", &fit_ensemble);
   module.def("fit_single", &fit_single);
   bind_query(module, "predict", predict);

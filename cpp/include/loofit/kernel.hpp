@@ -120,6 +120,9 @@ struct KernelInterval {
   std::vector<double> upper;
 };
 
+/// Throws if X would be too large for any kernel fit, so that a caller need not assemble it first.
+void check_kernel_size(Index rows, Index columns);
+
 KernelEnsembleFit fit_kernel_ensemble(const KernelData& data,
                                       const KernelEnsembleOptions& options = {},
                                       const Execution& execution = {});

@@ -15,8 +15,9 @@ constexpr Index kMostLevels = 100'000;
 constexpr double kRowsPerUnevenness = 4000;
 constexpr double kLeastUnevenness = 0.1;
 constexpr double kMostUnevenness = 0.4;
-/// How closely the warp then follows that function.
+/// How closely the warp then follows that function: no closer than its noise, times sqrt(rows).
 constexpr double kWarpTolerance = 0.02;
+constexpr double kRankNoise = 0.4;
 
 struct Knots {
   std::vector<double> x;
@@ -73,14 +74,14 @@ Knots distribution_of(const std::vector<double>& values) {
 }
 
 /// Appends knots after `first`, up to `last`, at the largest departures from a straight line.
-void trace(const Knots& all, Index first, Index last, Knots& kept) {
-  double tolerance = kWarpTolerance;
+void trace(const Knots& all, Index first, Index last, double tolerance, Knots& kept) {
+  double largest = tolerance;
   Index farthest = first;
   for (Index i = first + 1; i < last; ++i) {
     const double along = (all.x[i] - all.x[first]) / (all.x[last] - all.x[first]);
     const double gap = std::abs(all.y[first] + along * (all.y[last] - all.y[first]) - all.y[i]);
-    if (gap > tolerance) {
-      tolerance = gap;
+    if (gap > largest) {
+      largest = gap;
       farthest = i;
     }
   }
@@ -89,8 +90,8 @@ void trace(const Knots& all, Index first, Index last, Knots& kept) {
     kept.y.push_back(all.y[last]);
     return;
   }
-  trace(all, first, farthest, kept);
-  trace(all, farthest, last, kept);
+  trace(all, first, farthest, tolerance, kept);
+  trace(all, farthest, last, tolerance, kept);
 }
 
 /// Cuts every corner, so that predictions have no sharp bend there.
@@ -132,12 +133,12 @@ Knots evened(const Knots& all, const std::vector<double>& sample) {
   double unevenness = 0;
   for (Index i = 0; i < last; ++i)
     unevenness = std::max(unevenness, std::abs(all.y[i] - line.extended(all.x[i])));
-  const double tolerated = std::clamp(static_cast<double>(sample.size()) / kRowsPerUnevenness,
-                                      kLeastUnevenness, kMostUnevenness);
+  const auto rows = static_cast<double>(sample.size());
+  const double tolerated = std::clamp(rows / kRowsPerUnevenness, kLeastUnevenness, kMostUnevenness);
   Knots map = straight;
   if (unevenness > tolerated) {
     map = {{all.x[0]}, {0}};
-    trace(all, 0, last, map);
+    trace(all, 0, last, std::max(kWarpTolerance, kRankNoise / std::sqrt(rows)), map);
     map = rounded(rounded(map));
     const double share = (1 + unevenness * unevenness) / 2;
     const double by_rank = share / deviation(map, sample);

@@ -5,6 +5,14 @@
 
 #include "support/validation.hpp"
 
+void loofit::check_kernel_size(Index rows, Index columns) {
+  using ensemble::kMostFeatures;
+  using ensemble::kMostRows;
+  require(rows <= kMostRows, "X has ", rows, " rows, beyond the limit of ", kMostRows);
+  require(columns <= kMostFeatures, "X has ", columns, " columns, beyond the limit of ",
+          kMostFeatures);
+}
+
 namespace loofit::ensemble {
 namespace {
 
@@ -32,10 +40,9 @@ void check_values(const char* name, MatrixView values, Workers& workers) {
 Rows::Rows(const KernelData& data, Workers& workers, MatrixView X_val, VectorView y_val)
     : X_(data.X), X_val_(X_val) {
   require_not_empty("X", X_.rows, X_.cols);
-  require(X_.rows <= kMostRows && X_val.rows <= kMostRows, "X has ", std::max(X_.rows, X_val.rows),
-          " rows, beyond the limit of ", kMostRows);
-  require(X_.cols <= kMostFeatures, "X has ", X_.cols, " columns, beyond the limit of ",
-          kMostFeatures);
+  check_kernel_size(X_.rows, X_.cols);
+  require(X_val.rows <= kMostRows, "X_val has ", X_val.rows, " rows, beyond the limit of ",
+          kMostRows);
   require_length("y", data.y.size, X_.rows);
   require_weights(data.sample_weight, X_.rows);
   if (!data.groups.empty()) require_length("groups", data.groups.size, X_.rows);

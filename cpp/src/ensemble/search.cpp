@@ -17,6 +17,7 @@ constexpr Index kFewFeatures = 24;
 /// A larger plan has more chances to fit the noise, so it must win by a margin.
 constexpr double kClearGain = 0.99;
 constexpr double kLittleExplained = 0.95;
+constexpr double kShrinkForUniform = 0.6;
 constexpr int kMostSearches = 6;
 constexpr int kMostFailedSearches = 2;
 
@@ -61,6 +62,11 @@ class Search {
     rules_.patience = options.patience;
     rules_.damping = options.damping;
     rules_.max_stages = options.max_stages;
+    // A kernel with a sharp edge reverses some waves, which many similar stages then amplify.
+    if (options.kernel == Kernel::uniform && !options.patience) {
+      const double least = *std::min_element(shrinks_.begin(), shrinks_.end());
+      if (least > kShrinkForUniform) shrinks_.push_back(kShrinkForUniform);
+    }
   }
 
   Ensemble run() {
@@ -93,7 +99,8 @@ class Search {
     const std::vector<double>& scales = best.stages.model.scales;
     std::vector<double> metric(scales.end() - length(best_plan.features), scales.end());
     for (Index j = 0; j < length(metric); ++j) {
-      metric[j] = std::max(metric[j], rules_.first_scale(rows_.categorical[best_plan.features[j]]));
+      metric[j] = std::max(
+          metric[j], rules_.first_scale(rows_.categorical[best_plan.features[j]], length(metric)));
     }
     return build(best_plan, all, metric);
   }
@@ -152,7 +159,7 @@ class Search {
   const Rows& rows_;
   const FeatureMaps& maps_;
   const Validation& validation_;
-  const std::vector<double>& shrinks_;
+  std::vector<double> shrinks_;
   Workers& workers_;
   StageRules rules_;
 };

@@ -30,6 +30,8 @@ constexpr double kPatiencePerFeature = 0.15;
 constexpr double kClearlyWorse = 1.05;
 /// Candidates within this many standard errors of the best count as equally good.
 constexpr double kDoubtfulErrors = 2;
+/// With more features than this, each opens at a wider bandwidth.
+constexpr double kRoomyFeatures = 6;
 
 template <class T>
 class Builder {
@@ -85,7 +87,7 @@ class Builder {
 
  private:
   [[nodiscard]] double narrowed(Index j) const {
-    if (scales_[j] == 0) return rules_.first_scale(sites_.categorical[j]);
+    if (scales_[j] == 0) return rules_.first_scale(sites_.categorical[j], dims_);
     return std::min(scales_[j] / rules_.shrink, kLargestScale);
   }
 
@@ -353,9 +355,12 @@ class Builder {
 
 }  // namespace
 
-double StageRules::first_scale(bool categorical) const {
-  if (form.kernel != Kernel::gaussian) return categorical ? 1 / form.width() : 1;
-  return categorical ? 1 : std::sqrt(5.0);
+double StageRules::first_scale(bool categorical, Index features) const {
+  double scale = form.kernel == Kernel::gaussian ? std::sqrt(5.0) : 1;
+  if (categorical) scale = 1 / form.width();
+  if (from_range) return scale;
+  // Squared distances add up, and a kernel on all the features must still reach some rows.
+  return scale * std::min(1.0, std::sqrt(kRoomyFeatures / static_cast<double>(features)));
 }
 
 Stages build_stages(const Sites& sites, const StageRules& rules,

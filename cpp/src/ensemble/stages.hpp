@@ -18,8 +18,8 @@ struct StageRules {
   Index max_stages = 0;
   bool exact = false;  ///< No cells stand in for sites, and no sample for the checks.
 
-  /// The inverse of a feature's first finite bandwidth, in coordinates.
-  [[nodiscard]] double first_scale(bool categorical) const;
+  /// The inverse of a feature's first finite bandwidth, in coordinates, among `features` in all.
+  [[nodiscard]] double first_scale(bool categorical, Index features) const;
 };
 
 /// The stages up to the one that validated best.

@@ -20,6 +20,7 @@ class Data:
         /,
     ) -> None: ...
 
+def check_size(rows: int, columns: int, /) -> None: ...
 def fit_ensemble(
     data: Data,
     options: dict[str, Any],

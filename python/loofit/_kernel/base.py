@@ -118,6 +118,8 @@ class KernelEstimator(Regressor):
                 "X is a Dask collection, but a kernel fit needs its rows in memory. "
                 "Pass X.compute(), or a sample of it."
             )
+        if len(getattr(X, "shape", ())) == 2:
+            native.check_size(*X.shape)
         values, self._levels_ = learn_table(X, self, self.categorical_features)
         rows = len(values)
         y, codes = check_response(y, rows), check_groups(groups, rows)

@@ -27,7 +27,8 @@ class KernelEnsembleRegressor(KernelEstimator):
     ----------
     shrink : float or sequence of float
         The factor, strictly between 0 and 1, by which a stage narrows a bandwidth. Of several,
-        the one that validates best is kept.
+        the one that validates best is kept. The uniform kernel needs few stages, so with an
+        automatic ``patience`` it tries 0.6 too.
     kernel : {"gaussian", "epanechnikov", "tricube", "uniform"}
         A Gaussian bandwidth is a standard deviation; any other is the radius of the support.
     start : {"infinite", "range"}
