@@ -17,13 +17,13 @@ namespace loofit::bindings {
 namespace py = pybind11;
 
 // With NumPy's NPY_ARRAY_ALIGNED: an array that was unpickled from a network buffer may not be.
-constexpr int kConverted = py::array::forcecast | 0x0100;
+constexpr int kConverted = py::array::forcecast + 0x0100;
 
 /// An array of any layout, which crosses without a copy when its dtype is already T.
 template <class T>
 using Strided = py::array_t<T, kConverted>;
 template <class T>
-using Contiguous = py::array_t<T, py::array::c_style | kConverted>;
+using Contiguous = py::array_t<T, py::array::c_style + kConverted>;
 using FoldArrays = std::vector<std::pair<Contiguous<Index>, Contiguous<Index>>>;
 
 template <class T>

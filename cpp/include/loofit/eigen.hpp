@@ -31,7 +31,7 @@ SparseView sparse_view(const Eigen::SparseMatrix<double, Options, Index>& matrix
   if (!matrix.isCompressed()) throw std::invalid_argument("X needs makeCompressed() first");
   return {matrix.rows(),
           matrix.cols(),
-          (Options & Eigen::RowMajor) != 0,
+          static_cast<bool>(matrix.IsRowMajor),
           {matrix.outerIndexPtr(), matrix.outerSize() + 1},
           {matrix.innerIndexPtr(), matrix.nonZeros()},
           {matrix.valuePtr(), matrix.nonZeros()}};

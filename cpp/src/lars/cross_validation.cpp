@@ -30,7 +30,8 @@ Folds::Folds(const Dataset& data, const ElasticNetOptions& options, Workers& wor
   require(options.rule == Rule::min || weights_.units > 1,
           "rule='1se' needs cv to have two splits or more");
   const Index folds = count(tests_), p = source.x.cols();
-  const bool small = !source.has_moments() || folds * p <= std::max(source.x.rows(), (1 << 24) / p);
+  const bool small =
+      !source.has_moments() || folds * p <= std::max(source.x.rows(), 16'000'000 / p);
   if (folds > 64 || !small) return;
   std::vector<std::shared_ptr<const Problem>> problems(folds);
   workers.parallel_for(folds, cost(), [&](Index fold) { problems[fold] = problem(fold, workers); });

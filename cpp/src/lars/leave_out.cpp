@@ -79,10 +79,19 @@ void LeaveOut::run(VectorView l1, Index unit_count, const ResidualSink& sink, Wo
     Ids exact = closed_form_ ? unsafe[point] : id_range(0, units.small);
     for (Index unit = units.weighted; unit < unit_count; ++unit) exact.push_back(unit);
     if (exact.empty()) continue;
-    const FitPoint fit{data_, path_.penalty(), l1[point] / path_.penalty().unit,
-                       path_.solution_at(l1[point]), relax_};
-    (fit.prefers_dual() ? leave_out_by_dual : leave_out_by_pivots)(fit, exact, residuals, workers);
+    const auto solve = [&](double at, IdSpan some) {
+      const FitPoint fit{data_, path_.penalty(), at / path_.penalty().unit, path_.solution_at(at),
+                         relax_};
+      (fit.prefers_dual() ? leave_out_by_dual : leave_out_by_pivots)(fit, some, residuals, workers);
+    };
     const auto failed = [&](Index unit) { return std::isnan(residuals[units.start(unit)]); };
+    solve(l1[point], exact);
+    if (l1[point] == 0 && path_.penalty().l2 == 0) {
+      // Least squares cannot predict a row of leverage 1, but the lasso's limit can.
+      Ids undefined;
+      std::copy_if(exact.begin(), exact.end(), std::back_inserter(undefined), failed);
+      if (!undefined.empty()) solve(1e-7 * path_.last_segment_l1(), undefined);
+    }
     for (Index i = 0; i < count(exact);) {
       const Index first = exact[i++];
       if (failed(first)) {
@@ -107,7 +116,7 @@ void LeaveOut::refit(VectorView l1, const std::vector<Ids>& units, const Residua
   const std::vector<std::pair<Index, Ids>> jobs(points_by_unit.begin(), points_by_unit.end());
   const Index lanes = std::min(count(jobs), kResidualLanes);
   const Index size = data_.problem->size();
-  const Index room = data_.source.has_moments() ? std::min<Index>((1 << 21) / size / size, 64) : 10;
+  const Index room = data_.source.has_moments() ? std::min<Index>(2'000'000 / size / size, 64) : 10;
   for (const auto& job : jobs) {
     if (count(kept_refits_) < room) kept_refits_[job.first];
   }

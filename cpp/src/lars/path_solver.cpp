@@ -91,8 +91,7 @@ void PathSolver::require_reach(double l1) {
 }
 
 bool PathSolver::no_knot_below(double l1) const {
-  const std::vector<double>& l = knots().l1;
-  return l.back() == 0 && (l.size() == 1 || l.end()[-2] * penalty_.unit >= l1);
+  return last_l1() == 0 && (knots().l1.size() == 1 || last_segment_l1() >= l1);
 }
 
 bool PathSolver::is_sampled(double l1) const {

@@ -32,6 +32,10 @@ class PathSolver {
   [[nodiscard]] const Penalty& penalty() const { return penalty_; }
   [[nodiscard]] double first_l1() const { return knots().l1.front() * penalty_.unit; }
   [[nodiscard]] double last_l1() const { return knots().l1.back() * penalty_.unit; }
+  /// Where the last segment so far begins.
+  [[nodiscard]] double last_segment_l1() const {
+    return knots().l1[std::max<Index>(count(knots().l1) - 2, 0)] * penalty_.unit;
+  }
   /// Whether no knot lies between l1 and 0, as far as the path has been followed.
   [[nodiscard]] bool no_knot_below(double l1) const;
   [[nodiscard]] bool is_sampled(double l1) const;

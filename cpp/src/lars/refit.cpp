@@ -6,7 +6,8 @@
 
 namespace loofit {
 
-std::unique_ptr<Refit> Refit::of_fold(const Dataset& data, std::shared_ptr<const Problem> fold,
+std::unique_ptr<Refit> Refit::of_fold(const Dataset& data,
+                                      const std::shared_ptr<const Problem>& fold,
                                       const ModelOptions& model, double l2, Workers& workers) {
   return std::make_unique<Refit>(data, fold, Penalty(*fold, model, fold->x_scaling.scale, l2), 1,
                                  workers);

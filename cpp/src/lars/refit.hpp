@@ -12,7 +12,8 @@ namespace loofit {
 class Refit {
  public:
   /// Keeps the penalties per row, and standardizes as a fit on these rows alone would.
-  static std::unique_ptr<Refit> of_fold(const Dataset& data, std::shared_ptr<const Problem> fold,
+  static std::unique_ptr<Refit> of_fold(const Dataset& data,
+                                        const std::shared_ptr<const Problem>& fold,
                                         const ModelOptions& model, double l2, Workers& workers);
   /// Keeps the column scales and the total penalties of the full fit.
   static std::unique_ptr<Refit> without_unit(const Dataset& data, Index unit,

@@ -26,8 +26,8 @@ void trace(Candidate& candidate, const Dataset& data, const Folds* folds,
   const UnitWeights weights = folds != nullptr ? folds->weights() : unit_weights(data);
   // A batch costs a pass over the rows, or refits from the start, and a long one may overshoot.
   const bool refits = folds != nullptr || data.units.weighted > data.units.small;
-  const Index least_knots =
-      !closed_form && !refits ? 1 : std::clamp<Index>(data.problem->rows / 32, 12, 128);
+  const bool dear_points = (!closed_form || candidate.is_careful()) && !refits;
+  const Index least_knots = dear_points ? 0 : std::clamp<Index>(data.problem->rows / 32, 12, 128);
   Index knots = 0;
   while (!candidate.is_over()) {
     const std::vector<double> l1 = grid.next_batch(std::max(least_knots, refits ? knots / 3 : 0));

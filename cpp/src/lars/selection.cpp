@@ -11,7 +11,6 @@ namespace loofit {
 namespace {
 
 constexpr double kNoError = 1e-28;  // A smaller mean square is rounding.
-constexpr Index kPointsPast = 3;    // So many clearly above the minimum end a curve.
 // The powers of ten of l2 that are always tried, beside 0, and the furthest ones.
 constexpr int kFirstPower = -2, kLastPower = 0, kLowestPower = -10, kHighestPower = 5;
 
@@ -92,7 +91,7 @@ void Candidate::record(VectorView l1, const std::vector<Losses>& losses,
     least_error_ = std::min(least_error_, std::max(error, kNoError));
     points_above_ = curve.l1.size() == 1 || error <= clearly * least_error_ ? 0 : points_above_ + 1;
     if (!options_.l1.empty()) continue;
-    if (points_above_ >= kPointsPast && path.size_at(l1[i]) >= short_path) state_ = State::risen;
+    if (points_above_ >= points_past() && path.size_at(l1[i]) >= short_path) state_ = State::risen;
     if (careful_ && !is_over() && has_flattened()) state_ = State::flat;
     if (!careful_ && last_is_inflated(weights)) state_ = State::inflated;
   }
@@ -132,7 +131,7 @@ void Candidate::finish() {
 // Smoothing flatters the rise that ended the curve, as it sees nothing of what would follow.
 Index Candidate::best_point() const {
   return first_least(
-      {curve.smoothed.data(), count(curve.l1) - (state_ == State::risen ? kPointsPast : 0)});
+      {curve.smoothed.data(), count(curve.l1) - (state_ == State::risen ? points_past() : 0)});
 }
 
 double Candidate::score() const {

@@ -22,6 +22,7 @@ class Candidate {
   /// Whether it must be measured again, carefully. Where features rest on a few rows each, as in
   /// sparse data, the closed form can double the error and hide all that the path gains.
   [[nodiscard]] bool is_inflated() const { return state_ == State::inflated; }
+  [[nodiscard]] bool is_careful() const { return careful_; }
   /// Rows this close to leverage 1 get their exact residual; see ClosedForm.
   [[nodiscard]] double caution() const { return careful_ ? 0.9 : 0.2; }
   [[nodiscard]] L1Grid grid();
@@ -35,6 +36,8 @@ class Candidate {
  private:
   enum class State { open, risen, flat, inflated };
 
+  /// So many points clearly above the minimum end the curve.
+  [[nodiscard]] Index points_past() const { return careful_ ? 2 : 3; }
   [[nodiscard]] bool last_is_inflated(const UnitWeights& weights) const;
   [[nodiscard]] bool has_flattened() const;
 

@@ -1,5 +1,7 @@
 #include "linalg/column_store.hpp"
 
+#include <algorithm>
+
 namespace loofit {
 namespace {
 
@@ -79,6 +81,28 @@ class SparseStore : public ColumnStore {
       for (; full && row < x.rows(); ++row) add(row, 0);
       entries_.offsets.push_back(count(entries_.indices));
     }
+    by_rows_ = transposed(entries_.offsets, entries_.indices, entries_.values, x.rows());
+  }
+
+  bool try_sparse_gram(IdSpan left, IdSpan right, const Vector& roots, Out& out) const override {
+    const Index columns = count(entries_.offsets) - 1, entries = count(entries_.values);
+    const Index by_rows = (entries / columns + 1) * (entries / roots.size() + 1);
+    const Index by_columns = (entries / columns + 1) * left.size + 2 * roots.size();
+    if (columns / 8 > right.size * (by_columns - by_rows)) return false;
+    std::vector<std::int32_t> slots(columns, -1);
+    for (Index i = 0; i < left.size; ++i) slots[left[i]] = static_cast<std::int32_t>(i);
+    out.setZero();
+    for (Index j = 0; j < right.size; ++j) {
+      for (Index at = entries_.offsets[right[j]]; at < entries_.offsets[right[j] + 1]; ++at) {
+        const Index row = entries_.indices[at];
+        const double weight = roots[row] * roots[row] * entries_.values[at];
+        for (Index other = by_rows_.offsets[row]; other < by_rows_.offsets[row + 1]; ++other) {
+          const Index slot = slots[by_rows_.indices[other]];
+          if (slot >= 0) out(slot, j) += weight * by_rows_.values[other];
+        }
+      }
+    }
+    return true;
   }
 
   void combine(IdSpan columns, In weights, Out out) const override {
@@ -120,6 +144,7 @@ class SparseStore : public ColumnStore {
 
  private:
   Compressed entries_;
+  Compressed by_rows_;
 };
 
 }  // namespace

@@ -19,6 +19,12 @@ class ColumnStore {
   virtual void combine(IdSpan columns, In weights, Out out) const = 0;
   /// out = X[:, columns]' * vectors
   virtual void products(IdSpan columns, In vectors, Out out, Workers& workers) const = 0;
+  /// out = X[:, left]' diag(roots^2) X[:, right], but only if that is cheaper than `products`.
+  /// `left` has no repeats.
+  virtual bool try_sparse_gram(IdSpan /*left*/, IdSpan /*right*/, const Vector& /*roots*/,
+                               Out& /*out*/) const {
+    return false;
+  }
 
   Scaling scaling;
 };

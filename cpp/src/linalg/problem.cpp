@@ -1,5 +1,6 @@
 #include "linalg/problem.hpp"
 
+#include <algorithm>
 #include <utility>
 
 namespace loofit {
@@ -89,7 +90,19 @@ Matrix ColumnProblem::products(IdSpan features, In vectors, Workers& workers) co
 }
 
 void ColumnProblem::gram(IdSpan left, IdSpan right, Out out, Workers& workers) const {
-  const Index panel = std::clamp<Index>((1 << 17) / response.size(), 8, 128);
+  if (out.size() == 0) return;
+  const Vector gains = gather(gain_, left), centres = gather(centre_, left).cwiseProduct(gains);
+  // Centring afterwards cancels digits if a column's mean dwarfs its scale on these rows.
+  const bool near_zero = centres.lpNorm<Eigen::Infinity>() <= 4 &&
+                         std::all_of(right.begin(), right.end(),
+                                     [&](Index j) { return std::abs(centre_[j] * gain_[j]) <= 4; });
+  if (near_zero && store_.try_sparse_gram(left, right, root_shares, out)) {
+    for (Index j = 0; j < right.size; ++j) {
+      out.col(j) = gain_[right[j]] * (gains.cwiseProduct(out.col(j)) - centre_[right[j]] * centres);
+    }
+    return;
+  }
+  const Index panel = std::clamp<Index>(131'072 / response.size(), 8, 128);
   const bool symmetric = left.data == right.data && left.size == right.size;
   const double cost = flops(left.size, right.size, response.size());
   workers.parallel_for(block_count(right.size, panel), cost, [&](Index i) {

@@ -17,21 +17,6 @@ auto visit_dense(const FeatureView& view, const Visit& visit) {
   return visit(std::get<BasicMatrixView<float>>(view));
 }
 
-Compressed transposed(IdSpan offsets, IdSpan indices, VectorView values, Index lines) {
-  Compressed out{Ids(lines + 1), Ids(offsets[offsets.size - 1]), {}};
-  out.values.resize(out.indices.size());
-  for (Index at = 0; at < count(out.indices); ++at) ++out.offsets[indices[at] + 1];
-  std::partial_sum(out.offsets.begin(), out.offsets.end(), out.offsets.begin());
-  Ids next = out.offsets;
-  for (Index line = 0; line + 1 < offsets.size; ++line) {
-    for (Index at = offsets[line]; at < offsets[line + 1]; ++at) {
-      out.indices[next[indices[at]]] = line;
-      out.values[next[indices[at]]++] = values[at];
-    }
-  }
-  return out;
-}
-
 void sum_repeats_and_drop_zeros(Compressed& sorted) {
   Index kept = 0, at = 0;
   for (Index line = 1; line < count(sorted.offsets); ++line) {
@@ -50,6 +35,21 @@ void sum_repeats_and_drop_zeros(Compressed& sorted) {
 }
 
 }  // namespace
+
+Compressed transposed(IdSpan offsets, IdSpan indices, VectorView values, Index lines) {
+  Compressed out{Ids(lines + 1), Ids(offsets[offsets.size - 1]), {}};
+  out.values.resize(out.indices.size());
+  for (Index at = 0; at < count(out.indices); ++at) ++out.offsets[indices[at] + 1];
+  std::partial_sum(out.offsets.begin(), out.offsets.end(), out.offsets.begin());
+  Ids next = out.offsets;
+  for (Index line = 0; line + 1 < offsets.size; ++line) {
+    for (Index at = offsets[line]; at < offsets[line + 1]; ++at) {
+      out.indices[next[indices[at]]] = line;
+      out.values[next[indices[at]]++] = values[at];
+    }
+  }
+  return out;
+}
 
 void require_valid(const char* name, const SparseView& sparse) {
   const Index lines = sparse.by_rows ? sparse.rows : sparse.cols;

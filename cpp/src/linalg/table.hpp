@@ -28,6 +28,9 @@ struct Compressed {
   std::vector<double> values;
 };
 
+/// Turns rows into `lines` columns, or columns into rows.
+Compressed transposed(IdSpan offsets, IdSpan indices, VectorView values, Index lines);
+
 /// Zero hashes to 0, so that sparse and dense rows agree.
 inline std::uint64_t hash_entry(Index column, double value) {
   if (value == 0) return 0;
