@@ -13,16 +13,28 @@ import loofit
 from bench import workloads
 
 pytestmark = pytest.mark.skipif("LOOFIT_PREFIX" not in os.environ, reason="needs LOOFIT_PREFIX")
+ROOT = Path(__file__).parents[1]
 X, Y = workloads.smooth(150, 4)
+
+
+def built(source, build):
+    prefix = f"-DCMAKE_PREFIX_PATH={os.environ['LOOFIT_PREFIX']}"
+    subprocess.run(["cmake", "-S", source, "-B", build, prefix], check=True)
+    subprocess.run(["cmake", "--build", build], check=True)
+    return build
 
 
 @pytest.fixture(scope="module")
 def program(tmp_path_factory):
-    build, source = tmp_path_factory.mktemp("build"), Path(__file__).parents[1] / "examples/native"
-    prefix = f"-DCMAKE_PREFIX_PATH={os.environ['LOOFIT_PREFIX']}"
-    subprocess.run(["cmake", "-S", source, "-B", build, prefix], check=True)
-    subprocess.run(["cmake", "--build", build], check=True)
-    return build / "fit_table"
+    return built(ROOT / "examples" / "native", tmp_path_factory.mktemp("build")) / "fit_table"
+
+
+def test_the_manuals_project(tmp_path):
+    page = (ROOT / "docs" / "cpp.md").read_text("utf-8")
+    for language, file in [("cmake", "CMakeLists.txt"), ("cpp", "main.cpp")]:
+        (tmp_path / file).write_text(page.split(f"```{language}\n")[1].split("```")[0])
+    output = subprocess.check_output(built(tmp_path, tmp_path / "build") / "app", text=True)
+    assert list(map(float, output.split())) == pytest.approx([2, 2, 101], rel=0.01)
 
 
 def output_of(*command, **environment):

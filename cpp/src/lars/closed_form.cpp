@@ -184,6 +184,8 @@ std::vector<Ids> ClosedForm::evaluate(VectorView l1, const ResidualSink& sink, W
     const double used = static_cast<double>(path_.size_at(l1[point]) + 1) /
                         static_cast<double>(data_.problem->rows);
     least[point] = std::max(kLeastSlack, caution_ * (1 - used));
+    // Near interpolation, correcting only the rows above the mean leverage would bias the sum low.
+    if (caution_ > 0.5 && used > 0.8 && used <= 1) least[point] = kInfinity;
   }
   const std::vector<Matrix> panels = panels_of(log, changes_done_, changes.back());
   const Index width = panels.empty() ? 0 : panels.back().rows();

@@ -31,7 +31,9 @@ double L1Grid::planned() const {
 
 bool L1Grid::saturated(double l1) const {
   const Problem& problem = path_.problem();
-  return stop_at_saturation_ && path_.size_at(l1) + (problem.centred ? 1 : 0) >= problem.rows;
+  // Just short of interpolation the fit hardly changes, and the closed form is mostly noise.
+  const Index limit = problem.rows - (problem.size() >= problem.rows ? problem.rows / 20 : 0);
+  return stop_at_saturation_ && path_.size_at(l1) + (problem.centred ? 1 : 0) >= limit;
 }
 
 // Short where a large active set grows fast, and long where it has settled.

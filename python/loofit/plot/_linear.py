@@ -76,8 +76,12 @@ def loo_curves(model: Any, *, target: int = 0, ax: Axes | None = None) -> Axes:
             ax.fill_between(curve.l1, *band, color=line.get_color(), alpha=0.15, linewidth=0)
         lines.append(line)
     _l1_axis(ax, np.concatenate([curve.l1 for curve in curves]), _result(model, "l1_", target))
-    # Beyond the empty model's error there is nothing to see, but a rise can be of any size.
-    ax.set_ylim(top=min(ax.get_ylim()[1], 1.5 * curves[0].error[0] or 1))
+    # Above the empty model's error there is nothing to see, but a rise can be of any size.
+    lowest, highest = min(curve.error.min() for curve in curves), 1.5 * curves[0].error[0]
+    if 0 < 15 * lowest < highest:
+        ax.set(yscale="log", ylim=(lowest / 1.5, highest))
+    else:
+        ax.set_ylim(top=min(ax.get_ylim()[1], highest or 1))
     legend_beside(ax, lines, [f"l2 = {curve.l2:.3g}" for curve in curves])
     kind = "cross-validated" if hasattr(model, "cv_error_") else "leave-one-out"
     ax.set_ylabel(f"{kind} mean squared error")
