@@ -12,7 +12,6 @@ import warnings
 from collections.abc import Callable
 from typing import Any
 
-import loofit
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.datasets import load_diabetes
@@ -22,6 +21,8 @@ from sklearn.gaussian_process.kernels import RBF, ConstantKernel, WhiteKernel
 from sklearn.model_selection import KFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+
+import loofit
 
 Array = NDArray[np.float64]
 

@@ -4,8 +4,9 @@ from functools import cache
 
 import numpy as np
 import pytest
-from loofit import KernelEnsembleRegressor, KernelRegressor
 from numpy.testing import assert_allclose
+
+from loofit import KernelEnsembleRegressor, KernelRegressor
 
 GRID = np.linspace(0, 1, 200)
 SEEDS = range(100, 120)

@@ -2,12 +2,12 @@
 
 import numpy as np
 import pytest
-from loofit import KernelEnsembleRegressor
 from numpy.testing import assert_allclose, assert_array_equal
 from reference import PublishedEnsemble
 from sklearn.model_selection import GroupKFold, KFold, TimeSeriesSplit
 
 from bench.workloads import smooth
+from loofit import KernelEnsembleRegressor
 
 PUBLISHED = {"kernel": "epanechnikov", "start": "range", "shrink": 0.8, "patience": 0, "damping": 0}
 

@@ -6,11 +6,11 @@ from contextlib import suppress
 
 import numpy as np
 import pytest
-from loofit import KernelEnsembleRegressor, KernelRegressor
 from numpy.testing import assert_array_equal
 from sklearn.exceptions import NotFittedError
 
 from bench.workloads import smooth
+from loofit import KernelEnsembleRegressor, KernelRegressor
 
 Ensemble = KernelEnsembleRegressor
 both = pytest.mark.parametrize("kind", [Ensemble, KernelRegressor])

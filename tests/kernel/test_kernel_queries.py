@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
-from loofit import KernelEnsembleRegressor, KernelRegressor
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 
 from bench.workloads import smooth
+from loofit import KernelEnsembleRegressor, KernelRegressor
 
 both = pytest.mark.parametrize("kind", [KernelEnsembleRegressor, KernelRegressor])
 variants = pytest.mark.parametrize(

@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
-from loofit import KernelRegressor
 from numpy.testing import assert_allclose
 from scipy.optimize import minimize
 
 from bench.workloads import smooth
+from loofit import KernelRegressor
 
 PROFILES = {
     "gaussian": lambda u: np.exp(-(u**2) / 2),

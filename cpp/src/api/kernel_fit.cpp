@@ -115,7 +115,7 @@ Baseline line_through(const Rows& rows, const std::vector<Index>& train, const E
 
 /// Adds to a model of stages what turns their sum into a prediction and an interval.
 void complete(KernelModel& model, const Rows& rows, const FeatureMaps& maps,
-              const Baseline& baseline, const HeldOut& held_out, Workers& workers) {
+              const Baseline& baseline, const HeldOut& held_out, Index tuned, Workers& workers) {
   model.y_scale = rows.y_scale;
   model.intercept = rows.y_mean + rows.y_scale * baseline.intercept;
   model.coef = baseline.coef;
@@ -127,7 +127,7 @@ void complete(KernelModel& model, const Rows& rows, const FeatureMaps& maps,
   for (Index j = 0; j < rows.features(); ++j) {
     if (rows.categorical[j]) model.categorical.push_back(j);
   }
-  ensemble::fit_noise(model, rows, held_out, workers);
+  ensemble::fit_noise(model, rows, held_out, tuned, workers);
 }
 
 std::vector<double> given_scales(const KernelRegressionOptions& options, const Rows& rows,
@@ -165,13 +165,14 @@ KernelEnsembleFit fit_kernel_ensemble(const KernelData& data, const KernelEnsemb
   ensemble::Ensemble found = ensemble::search_ensemble(rows, maps, validation, options, workers);
   KernelEnsembleFit fit;
   fit.model = std::move(found.stages.model);
-  complete(fit.model, rows, maps, validation.baselines.back(), found.stages.held_out, workers);
+  const Index dims = length(fit.model.features);
+  complete(fit.model, rows, maps, validation.baselines.back(), found.stages.held_out, dims,
+           workers);
   fit.n_stages = length(found.stages.losses);
   fit.shrink = found.shrink;
   for (const double loss : found.stages.losses)
     fit.validation_loss.push_back(loss * rows.y_scale * rows.y_scale);
   fit.bandwidths.assign(fit.n_stages * rows.features(), std::numeric_limits<double>::infinity());
-  const Index dims = length(fit.model.features);
   for (Index at = 0; at < length(fit.model.scales); ++at) {
     const Index feature = fit.model.features[at % dims];
     fit.bandwidths[at / dims * rows.features() + feature] =
@@ -227,7 +228,7 @@ KernelRegressionFit fit_kernel_regression(const KernelData& data,
     model.weights.push_back(centres.columns[2 * c]);
     model.values.push_back(centres.columns[2 * c + 1]);
   }
-  complete(model, rows, maps, {}, all.held_out(), workers);
+  complete(model, rows, maps, {}, all.held_out(), given > 0 ? 0 : rows.features(), workers);
   return fit;
 }
 

@@ -14,8 +14,8 @@ using ensemble::length;
 using ensemble::Wanted;
 
 /// Queries are sorted and evaluated in blocks of about this many coordinates.
-constexpr Index kBlockCoordinates = 1 << 20;
-constexpr Index kLargestBlock = 1 << 17;
+constexpr Index kBlockCoordinates = 1'048'576;
+constexpr Index kLargestBlock = 131'072;
 
 /// A checked model and queries.
 class Queries {

@@ -11,7 +11,7 @@ namespace {
 constexpr Index kQuantileSample = 4096;
 constexpr Index kMostLevels = 100'000;
 /// A feature is warped when its distribution function strays from a straight line by more than its
-/// rows over this, within bounds. With many rows, narrow stages adapt to the density by themselves.
+/// rows over this, within bounds. With many rows or one feature, narrow stages adapt by themselves.
 constexpr double kRowsPerUnevenness = 4000;
 constexpr double kLeastUnevenness = 0.1;
 constexpr double kMostUnevenness = 0.4;
@@ -126,7 +126,7 @@ double deviation(const Knots& map, const std::vector<double>& sample) {
 }
 
 /// Part of the way from the values to their ranks, with the variance of a uniform [0, 1].
-Knots evened(const Knots& all, const std::vector<double>& sample) {
+Knots evened(const Knots& all, const std::vector<double>& sample, bool alone) {
   const Index last = length(all.x) - 1;
   const Knots straight{{all.x[0], all.x[last]}, {0, 1}};
   const Curve line(straight.x, straight.y);
@@ -134,7 +134,9 @@ Knots evened(const Knots& all, const std::vector<double>& sample) {
   for (Index i = 0; i < last; ++i)
     unevenness = std::max(unevenness, std::abs(all.y[i] - line.extended(all.x[i])));
   const auto rows = static_cast<double>(sample.size());
-  const double tolerated = std::clamp(rows / kRowsPerUnevenness, kLeastUnevenness, kMostUnevenness);
+  const double tolerated =
+      alone ? kMostUnevenness
+            : std::clamp(rows / kRowsPerUnevenness, kLeastUnevenness, kMostUnevenness);
   Knots map = straight;
   if (unevenness > tolerated) {
     map = {{all.x[0]}, {0}};
@@ -158,7 +160,7 @@ Knots numeric_map(const Rows& rows, Index feature, Mapping mapping) {
   if (last == 0) return {all.x, {0}};
   if (mapping == Mapping::range) return {{all.x[0], all.x[last]}, {0, 1}};
   if (mapping == Mapping::quartiles) return {{all.x[last / 4], all.x[last - last / 4]}, {0, 1}};
-  return evened(all, sample);
+  return evened(all, sample, rows.features() == 1);
 }
 
 double unit_of(const Knots& map) {

@@ -28,7 +28,7 @@ Units number_distinct(const std::vector<std::uint64_t>& hashes, Workers& workers
   for (auto& table : dealt) table.reserve(count / tables + count / tables / 8);
   for (Index i = 0; i < count; ++i) {
     if (i % kBlock == 0) workers.checkpoint();
-    dealt[(hashes[i] >> 40U) & (tables - 1)].emplace_back(hashes[i], i);
+    dealt[(hashes[i] >> 40U) & static_cast<std::uint64_t>(tables - 1)].emplace_back(hashes[i], i);
   }
   Units units{first_indices(count), 0};
   workers.parallel_for(tables, 100.0 * static_cast<double>(count), [&](Index t) {

@@ -32,7 +32,7 @@ std::vector<double> feature_importances(const KernelModel& model, const Rows& ro
   const Index pairs = length(own);
   std::vector<Index> other(pairs);
   for (Index i = 0; i < pairs; ++i) {
-    other[i] = (own[i] + 1 + random_below(rows.training() - 1, ~i)) % rows.training();
+    other[i] = (own[i] + 1 + random_below(rows.training() - 1, kMostPairs + i)) % rows.training();
   }
   const std::vector<double> at_own = maps.coordinates(rows, own, model.features, workers);
   const std::vector<double> at_other = maps.coordinates(rows, other, model.features, workers);

@@ -44,7 +44,8 @@ void calibrate(KernelModel& model, const std::vector<double>& scores,
 
 }  // namespace
 
-void fit_noise(KernelModel& model, const Rows& rows, const HeldOut& held_out, Workers& workers) {
+void fit_noise(KernelModel& model, const Rows& rows, const HeldOut& held_out, Index tuned,
+               Workers& workers) {
   const Index count = length(held_out.rows);
   std::vector<Index> inputs =
       rows.features() <= kMostInputs ? first_indices(rows.features()) : model.features;
@@ -102,6 +103,10 @@ void fit_noise(KernelModel& model, const Rows& rows, const HeldOut& held_out, Wo
     sizes[i] = std::abs(held_out.errors[i]) /
                with_thinness(model, model.noise_level * factors[i], held_out.masses[i]);
   }
+  // Errors that were minimized are too small by about Akaike's factor.
+  const double optimism =
+      std::sqrt(1 + std::min(2.0 * static_cast<double>(tuned) / static_cast<double>(count), 1.0));
+  for (double& size : sizes) size *= optimism;
   calibrate(model, sizes, weights);
 }
 

@@ -6,7 +6,9 @@
 namespace loofit::ensemble {
 
 /// Sets the fields of `model` from `noise_inputs` on. Its `maps` and `features` must be set.
-void fit_noise(KernelModel& model, const Rows& rows, const HeldOut& held_out, Workers& workers);
+/// `tuned` counts the bandwidths that were chosen on the held-out rows.
+void fit_noise(KernelModel& model, const Rows& rows, const HeldOut& held_out, Index tuned,
+               Workers& workers);
 
 /// How many expected sizes an error stays within, with probability `level`.
 double score_at(const KernelModel& model, double level);

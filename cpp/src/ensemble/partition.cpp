@@ -53,7 +53,8 @@ std::vector<Index> spatial_order(Points points, const std::vector<double>& scale
     std::vector<Partition::Cell> halves(2 * runs.size());
     const Index count = length(runs);
     for_blocks(workers, count, block_count(count, 64),
-               100.0 * static_cast<double>(points.count / count), [&](Index begin, Index end) {
+               100.0 * static_cast<double>(block_count(points.count, count)),
+               [&](Index begin, Index end) {
                  for (Index r = begin; r < end; ++r) {
                    const Index middle = halve(points, scales, order.data(), runs[r]);
                    halves[2 * r] = {runs[r].begin, middle};

@@ -26,7 +26,7 @@ constexpr double kFarthestValidation = 1e12;
 }  // namespace
 
 void check_values(const char* name, MatrixView values, Workers& workers) {
-  const Index block = block_count(1 << 18, values.cols);
+  const Index block = block_count(262'144, values.cols);
   for (Index first = 0; first < values.rows; first += block) {
     workers.checkpoint();
     for (Index j = 0; j < values.cols; ++j) {

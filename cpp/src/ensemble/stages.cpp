@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <limits>
+#include <memory>
 
 #include "ensemble/choice.hpp"
 #include "ensemble/partition.hpp"
@@ -11,9 +12,9 @@ namespace {
 
 /// The most that the variance within a cell may be, in squared Gaussian bandwidths.
 constexpr double kCellSpread = 0.2;
-/// While cells are few they are cheap, and a small table gains from finer ones.
+/// A small table gains from finer cells, which are cheap up to this many pairs of cell and site.
 constexpr double kFineSpread = 0.02;
-constexpr Index kFewCells = 512;
+constexpr Index kFewPairs = 250'000;
 /// Cells are drawn anew once a bandwidth has shrunk by this factor.
 constexpr double kRegroupFactor = 1.4;
 /// Cells stop multiplying when a query meets about this many, which keeps a stage linear in time.
@@ -123,11 +124,12 @@ class Builder {
     metric_ = metric;
     const double share_in_reach =
         cells_ ? std::max(reach_, 1.0) / static_cast<double>(cells_->size()) : 1;
-    cells_.emplace(sites_.points(), sites_.masses, sites_.categorical, workers_);
+    cells_ =
+        std::make_unique<Partition>(sites_.points(), sites_.masses, sites_.categorical, workers_);
     if (rules_.exact) {
       cells_->refine(metric, 0, sites_.count());
     } else {
-      cells_->refine(metric, kFineSpread, kFewCells);
+      cells_->refine(metric, kFineSpread, kFewPairs / sites_.count());
       cells_->refine(metric, kCellSpread, static_cast<Index>(kMostInReach / share_in_reach));
     }
     first_centre_ = -1;
@@ -163,7 +165,7 @@ class Builder {
   void sum_cells() {
     sums_.resize(cells_->size() * width_);
     const Index cells = cells_->size();
-    const auto flops = static_cast<double>(8 * width_ * sites_.count() / cells);
+    const auto flops = static_cast<double>(16 * width_ * block_count(sites_.count(), cells));
     for_blocks(workers_, cells, block_count(cells, 16), flops, [&](Index begin, Index end) {
       std::vector<double> sums(width_);
       for (Index c = begin; c < end; ++c) {
@@ -341,7 +343,7 @@ class Builder {
   std::vector<double> fitted_;  // Sites x columns: the sum of the stages so far.
   std::vector<T> masses_;       // Sites x columns: the last stage's sum of weights.
 
-  std::optional<Partition> cells_;
+  std::unique_ptr<Partition> cells_;
   std::vector<double> metric_;
   double reach_ = 0;         // The mean number of cells that a site met in the last stage.
   Index first_centre_ = -1;  // Where the model holds these cells, once it does.

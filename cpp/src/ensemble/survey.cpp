@@ -8,7 +8,7 @@
 namespace loofit::ensemble {
 namespace {
 
-constexpr int kCodeBits = 10;
+constexpr unsigned kCodeBits = 10;
 /// For grids over one, two and three features: how many of the leading features take part.
 constexpr std::array<Index, 3> kMostCombined = {kMostFeatures, 48, 12};
 constexpr Index kMostAdmitted = 24;
@@ -38,7 +38,7 @@ struct Finding {
   std::vector<Index> features;
   double evidence = -10;  ///< A standard normal score.
   double clearness = 0;   ///< The excess of chi-squared over chance, in standard deviations.
-  int bits = 1;           ///< The most telling grid has 2^bits bins a side.
+  unsigned bits = 1;      ///< The most telling grid has 2^bits bins a side.
 };
 
 class Survey {
@@ -77,7 +77,7 @@ class Survey {
     Coded coded{std::vector<std::uint16_t>(at.size()), *highest - *lowest};
     for (Index i = 0; i < length(at) && coded.extent > 0; ++i) {
       coded.codes[i] =
-          static_cast<std::uint16_t>((at[i] - *lowest) / coded.extent * ((1 << kCodeBits) - 0.5));
+          static_cast<std::uint16_t>((at[i] - *lowest) / coded.extent * ((1U << kCodeBits) - 0.5));
     }
     return coded;
   }
@@ -85,17 +85,19 @@ class Survey {
   /// Tests ever coarser grids. Cells are numbered with their bits interleaved, so that those
   /// which merge are adjacent.
   void test_grids(const std::vector<const Coded*>& axes, Finding& finding) const {
-    const int order = static_cast<int>(axes.size());
-    int bits = 1;
-    while (bits < kCodeBits && Index{2} << (order * (bits + 1)) <= length(terms_)) ++bits;
-    std::vector<int> spread(std::size_t{1} << bits);
-    for (int code = 1; code < 1 << bits; ++code)
-      spread[code] = spread[code / 2] << order | code % 2;
+    const auto order = static_cast<unsigned>(axes.size());
+    unsigned bits = 1;
+    while (bits < kCodeBits && 2U << (order * (bits + 1)) <= terms_.size()) ++bits;
+    std::vector<unsigned> spread(1U << bits);
+    for (unsigned code = 1; code < spread.size(); ++code) {
+      spread[code] = (spread[code / 2] << order) + code % 2;
+    }
     std::vector<Bin> bins(std::size_t{1} << (order * bits));
     for (Index i = 0; i < length(terms_); ++i) {
-      int cell = 0;
-      for (const Coded* axis : axes)
-        cell = cell << 1 | spread[axis->codes[i] >> (kCodeBits - bits)];
+      unsigned cell = 0;
+      for (const Coded* axis : axes) {
+        cell = 2 * cell + spread[unsigned{axis->codes[i]} >> (kCodeBits - bits)];
+      }
       bins[cell].sum += terms_[i].sum;
       bins[cell].variance += terms_[i].variance;
     }
@@ -103,7 +105,7 @@ class Survey {
       std::vector<Bin> coarser(bins.size() >> order);
       double chi_squared = 0;
       double freedom = -1;
-      for (Index cell = 0; cell < length(bins); ++cell) {
+      for (std::size_t cell = 0; cell < bins.size(); ++cell) {
         if (!(bins[cell].variance > 0)) continue;
         chi_squared += bins[cell].sum * bins[cell].sum / bins[cell].variance;
         ++freedom;
@@ -163,7 +165,7 @@ bool adopt(const Finding& finding, const Survey& survey, const Rows& rows, Plan&
     const double extent = survey.code(feature).extent;
     const double scale = rows.categorical[feature]
                              ? kSeparatingScale
-                             : kScalePerBin * (1 << finding.bits) / std::max(extent, 1e-3);
+                             : kScalePerBin * (1U << finding.bits) / std::max(extent, 1e-3);
     const Index at =
         std::find(plan.features.begin(), plan.features.end(), feature) - plan.features.begin();
     if (at == length(plan.features)) {
