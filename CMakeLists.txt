@@ -16,6 +16,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 
+include(cpp/cmake/eigen.cmake)
 add_subdirectory(cpp)
 
 if(LOOFIT_PYTHON)

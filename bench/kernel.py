@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestRegressor
@@ -38,8 +39,8 @@ def time_predict(case: Case, seed: int) -> Timing:
 def time_kernelsmooth(case: Case) -> Timing:
     """The value is the test RMSE, and the LOO error at the bandwidths that it chose."""
 
-    def score(model: object) -> tuple[float, float]:
-        bandwidth = np.ravel(model.L) / model.inv_bw
+    def score(model: Any) -> tuple[float, float]:
+        bandwidth = np.ravel(model.L) / np.ravel(model.inv_bw)
         loo_error = KernelRegressor(bandwidth=bandwidth).fit(case.X, case.y).loo_error_
         return case.rmse(model.predict(case.X_test)), loo_error
 

@@ -1,6 +1,5 @@
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
-include(cmake/eigen.cmake)
 include(cmake/variants.cmake)
 find_package(Threads REQUIRED)
 

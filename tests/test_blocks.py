@@ -102,6 +102,15 @@ def test_frames_from_parquet_with_unknown_and_empty_partitions(tmp_path):
     assert expected.summary().startswith(model.summary())
 
 
+def test_y_may_be_cut_differently_or_alone_be_lazy():
+    table = pd.DataFrame(X, columns=NAMES)
+    lazy, y = dd.from_pandas(table, 4), dd.from_pandas(pd.Series(Y), chunksize=900)
+    expected = LassoLOO().fit(table, Y)
+    assert_same(LassoLOO().fit(lazy, y), expected)
+    assert_same(LassoLOO().fit(table, y), expected)
+    assert expected.score(lazy, y) == expected.score(table, Y)
+
+
 def test_arrays_of_unknown_size():
     keep = da.from_array(W, 500) > 1
     model = LassoLOO().fit(da.from_array(X, (500, 12))[keep], Y[W > 1])
@@ -174,8 +183,11 @@ def test_a_memory_map_is_not_copied(dtype, tmp_path):
     y = rng.normal(X[:, 0], 500)
     np.save(tmp_path / "x.npy", X.astype(dtype))
     tracemalloc.start()
-    model = LassoLOO().fit(np.load(tmp_path / "x.npy", mmap_mode="r"), y)
+    mapped = np.load(tmp_path / "x.npy", mmap_mode="r")
+    model = LassoLOO().fit(mapped, y)
+    prediction = model.predict(mapped)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < X.size * 8 / 3
+    np.testing.assert_array_equal(prediction, model.predict(X))
     assert_same(model, LassoLOO().fit(X, y))

@@ -45,6 +45,13 @@ def test_curves_and_diagnostics_of_a_second_target(ax):
         plot.loo_curves(model, target=2)
 
 
+def test_fixed_penalties_stay_inside_the_axes(ax):
+    ridge = ElasticNetLOO(l1=0).fit(X, Y)
+    plot.loo_curves(ridge, ax=ax)
+    assert ax.lines[0].get_xdata().tolist() == [curve.l2 for curve in ridge.loo_curves_]
+    assert plot.coefficient_path(LassoLOO(l1=50).fit(X, Y)).get_xlim()[0] > 50
+
+
 def test_stages_and_bandwidths(ax):
     model = KernelEnsembleRegressor().fit(FRAME, Y)
     plot.stages(model, ax=ax)

@@ -15,12 +15,15 @@ from sklearn.utils.estimator_checks import (
 from bench import workloads
 
 X, Y = workloads.linear(120, 3, 2, snr=30)
-EXPECTED_FAILURES = {}
+EXPECTED_FAILURES = {
+    "check_sample_weight_equivalence_on_dense_data": "A kernel fit's weights are relative, "
+    "whereas repeating a row changes the folds, the quantiles and the damping."
+}
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
 def test_estimator_checks(estimator):
-    expected = EXPECTED_FAILURES.get(estimator.__name__, {})
+    expected = EXPECTED_FAILURES if "Kernel" in estimator.__name__ else {}
     results = check_estimator(estimator(), expected_failed_checks=expected)
     assert {r["check_name"] for r in results if r["status"] == "xfail"} == set(expected)
     check_dataframe_column_names_consistency(estimator.__name__, estimator())

@@ -77,6 +77,7 @@ ElasticNetOptions search_options(const py::dict& given) {
   options.rule = given["one_standard_error"].cast<bool>() ? Rule::one_standard_error : Rule::min;
   options.relax = given["relax"].cast<bool>();
   options.cv = as_folds(given["folds"].cast<FoldArrays>());
+  options.copies_follow = given["copies_follow"].cast<bool>();
   return options;
 }
 

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.metrics import r2_score
 from sklearn.utils.validation import check_is_fitted
 
 from loofit._inputs import Floats, is_dask
@@ -40,6 +41,12 @@ class Regressor(RegressorMixin, BaseEstimator):
 
             return predict_lazily(self, X)
         return self._predict(X)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the coefficient of determination of the prediction, as scikit-learn does."""
+        values = self.predict(X), y, sample_weight
+        prediction, y, weights = (v.compute() if is_dask(v) else v for v in values)
+        return float(r2_score(y, prediction, sample_weight=weights))
 
     def _predict(self, X: Any) -> Floats:
         raise NotImplementedError

@@ -55,6 +55,7 @@ class DaskBlocks:
         self.y_ndim: int = y.ndim
         self._targets = y.shape[1] if y.ndim == 2 else 1
         self._counts = _row_counts(X)
+        self._divisions = getattr(X, "divisions", None)
         self._x = _row_blocks(X)
         self._blocks = list(
             zip(
@@ -87,7 +88,8 @@ class DaskBlocks:
             return [values] * len(self._x)
         if is_dask(values) and np.isnan(_row_counts(values)).any():
             blocks = _row_blocks(values)
-            if len(blocks) == len(self._x) and np.isnan(self._counts).any():
+            cut_alike = getattr(values, "divisions", None) == self._divisions
+            if cut_alike and len(blocks) == len(self._x) and np.isnan(self._counts).any():
                 return blocks  # Cut from one table. Each block's length is checked as it is read.
             trailing = values.shape[1:] if values.ndim > 1 else ()
             lengths = compute(*map(delayed(_rows), blocks))

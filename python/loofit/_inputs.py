@@ -153,6 +153,8 @@ def _as_floats(data: Any, name: str, *, compact: bool = False, matrix: bool = Fa
     plain = type(data) is np.ndarray and data.dtype in dtypes and data.size and data.flags.aligned
     if plain and (data.ndim == 2 or (data.ndim == 1 and not matrix)):
         return data  # check_array would cost more than a small fit.
+    if is_dask(data):
+        data = data.compute()
     if np.ma.is_masked(data):
         raise ValueError(f"{name} contains masked (missing) values.")
     _reject_non_numbers(data, name)

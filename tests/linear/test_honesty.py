@@ -62,6 +62,13 @@ def test_intervals_cover(shape, cv):
     assert 0.87 <= np.mean(covered) <= 0.93
 
 
+def test_intervals_cover_with_few_groups():
+    case = cases.linear(1_000, 5, 2, seed=0)
+    model = LassoLOO().fit(case.X, case.y, groups=np.arange(1_000) % 5)
+    lower, upper = model.predict_interval(case.X_test)
+    assert 0.87 <= np.mean((lower <= case.y_test) & (case.y_test <= upper)) <= 0.93
+
+
 @pytest.mark.parametrize("experiment", range(4))
 def test_the_papers_experiments(experiment):
     found = paper.errors(experiment, draws=40)

@@ -4,6 +4,7 @@ import reference
 import scipy.sparse as sp
 from hard_cases import FAMILIES
 from oracle import Model
+from sklearn.linear_model import RidgeCV
 
 from bench import workloads
 from loofit import ElasticNetLOO, LassoLOO, enet_path, loo_residuals
@@ -185,3 +186,54 @@ def test_features_that_rest_on_a_few_rows_are_still_found():
     closed = loo_residuals(X[:1_000], y[:1_000], model.l1_, method="closed-form")
     assert fresh < 0.8 * y.var() < np.mean(closed**2)
     assert model.loo_error_ == pytest.approx(fresh, rel=0.2)
+
+
+@pytest.mark.parametrize("levels", [10, 50, 100])
+@pytest.mark.parametrize("noise", [0, 0.05])
+def test_rows_of_one_category_are_not_copies(levels, noise):
+    rng = np.random.default_rng(0)
+    kind = rng.integers(0, levels, 10 * levels)
+    X = np.eye(levels)[kind]
+    for y in (kind % 2 ^ (rng.random(len(kind)) < noise), np.round(rng.normal(kind, 4 * noise))):
+        model = ElasticNetLOO().fit(X, y)
+        assert model.n_duplicates_ == 0
+        assert model.score(X, y) > 0.7
+
+
+def test_copies_of_discrete_rows_are_found():
+    rng = np.random.default_rng(0)
+    rows = rng.integers(0, 80, 80)
+    for X, y in [
+        (rng.integers(0, 2, (80, 60)), rng.integers(0, 2, 80)),
+        (rng.integers(0, 2, (80, 5)), rng.normal(size=80)),
+    ]:
+        assert LassoLOO().fit(X[rows], y[rows]).n_duplicates_ == 80 - len(set(rows))
+
+
+def test_random_folds_keep_copies_together():
+    X, y = workloads.linear(80, 60, 5)
+    twice = LassoLOO(cv=10).fit(np.tile(X, (2, 1)), np.tile(y, 2))
+    assert twice.cv_error_ == pytest.approx(LassoLOO(cv=10).fit(X, y).cv_error_, rel=0.2)
+
+
+@pytest.mark.parametrize("share", [0, 1e-10, 1e-8, 1e-6])
+@pytest.mark.parametrize("rho", [0, 0.999])
+def test_near_interpolation(share, rho):
+    X, y = workloads.linear(30, 400, 400, rho=rho)
+    Z, l1 = reference.standardized(X)[0], share * enet_path(X, y).l1[0]
+    expected = []
+    for i, rest in enumerate(~np.eye(30, dtype=bool)):
+        path = enet_path(Z[rest], y[rest], standardize=False)
+        expected.append(y[i] - Z[i] @ path.coef_at(l1 * 30 / 29) - path.intercept_at(l1 * 30 / 29))
+    assert_matches(loo_residuals(X, y, l1), expected, y)
+
+
+@pytest.mark.parametrize("rho", [0, 0.9999])
+def test_ridge_on_wide_data_matches_scikit_learn(rho):
+    X, y = workloads.linear(60, 300, 300, rho=rho, snr=1e6 if rho else 3)
+    model = ElasticNetLOO(l1=0).fit(X, y)
+    alphas = [60 * curve.l2 for curve in model.loo_curves_]
+    peer = RidgeCV(alphas).fit(reference.standardized(X)[0], y)
+    assert 60 * model.l2_ == peer.alpha_
+    assert model.loo_error_ == pytest.approx(-peer.best_score_, rel=1e-5)
+    assert rho == 0 or model.l2_ < 0.01

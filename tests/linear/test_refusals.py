@@ -18,6 +18,7 @@ X, Y = workloads.linear(30, 4, 2)
         ({"variant": "other"}, "variant must be 'naive' or 'corrected'"),
         ({"loo": "exact", "cv": 3}, "give only one"),
         ({"rule": "2se"}, "rule must be"),
+        ({"rule": "1se", "l1": 0}, "l1 is fixed"),
         ({"smoothing": -1}, "smoothing must"),
         ({"positive": "yes"}, "positive must be True or False"),
         ({"variant": "corrected", "standardize": False}, "needs standardize"),

@@ -63,6 +63,8 @@ struct ElasticNetOptions {
   Rule rule = Rule::min;
   bool relax = false;    ///< Least squares on the selected features, chosen by exact LOO or `cv`.
   std::vector<Fold> cv;  ///< If given, these splits choose in place of LOO.
+  /// Copies of a row go wherever `cv` puts the first of them. Random splits need that.
+  bool copies_follow = false;
 };
 
 enum class StopReason {
@@ -109,7 +111,7 @@ struct LooCurve {
 struct ErrorSample {
   std::vector<double> errors;
   std::vector<double> weights;
-  double effective_size = 0;  ///< Of the rows or groups behind it.
+  double effective_size = 0;  ///< Of the weighted rows behind it.
 };
 
 struct ElasticNetFit {

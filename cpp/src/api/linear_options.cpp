@@ -35,6 +35,8 @@ void require_valid(const ElasticNetOptions& options, Index features) {
   require_penalties("l1", options.l1);
   require_penalties("l2", options.l2);
   require_penalties("smoothing", {&options.smoothing, 1});
+  require(options.rule == Rule::min || options.l1.size() != 1,
+          "rule='1se' chooses among values of l1, but l1 is fixed");
   require(options.cv.empty() || options.loo == LooMethod::closed_form,
           "loo='exact' and cv each name the curve that chooses; give only one of them");
 }

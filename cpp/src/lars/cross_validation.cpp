@@ -18,10 +18,12 @@ bool trains_on_all_other_rows(const Fold& fold, Index rows) {
 }  // namespace
 
 Folds::Folds(const Dataset& data, const ElasticNetOptions& options, Workers& workers)
-    : data_(data), options_(options) {
+    : data_(data),
+      options_(options),
+      row_weights_(options.copies_follow ? data.weights : data.source.weights) {
   const Source& source = data.source;
   for (const Fold& fold : options.cv) {
-    const WeightedRows test(source.weights, fold.test);
+    const WeightedRows test(row_weights_, fold.test);
     tests_.push_back(test.ids);
     shares_.emplace_back(test.shares * (test.total / source.total_weight));
     if (!test.ids.empty()) weights_.add(test.total / source.total_weight);
@@ -47,9 +49,9 @@ std::shared_ptr<const Problem> Folds::problem(Index fold, Workers& workers) cons
   const Source& source = data_.source;
   const Fold& split = options_.cv[fold];
   if (trains_on_all_other_rows(split, source.x.rows())) {
-    return source.problem_without(data_.target, split.test, source.weights, workers);
+    return source.problem_without(data_.target, split.test, row_weights_, workers);
   }
-  return source.problem_on(data_.target, WeightedRows(source.weights, split.train), workers);
+  return source.problem_on(data_.target, WeightedRows(row_weights_, split.train), workers);
 }
 
 ErrorSample Folds::residuals(double l1, double l2, Workers& workers) const {

@@ -22,6 +22,7 @@ class Folds {
 
   const Dataset& data_;
   const ElasticNetOptions& options_;
+  const Vector& row_weights_;
   std::vector<Ids> tests_;      // The rows of positive weight,
   std::vector<Vector> shares_;  // and their shares of the total weight.
   UnitWeights weights_;

@@ -28,6 +28,23 @@ Index match(const Ids& rows, const Hash& hash, const Equal& equal, Ids& first, W
   return distinct;
 }
 
+/// Whether a row would seldom have a twin among the others, were the columns independent.
+bool twins_are_unlikely(const Table& x, const Ids& distinct_rows) {
+  const Index size = std::min<Index>(count(distinct_rows), 64);
+  Matrix sample(size, x.cols());
+  for (Index i = 0; i < size; ++i) {
+    sample.row(i) = x.row(distinct_rows[i * count(distinct_rows) / size]);
+  }
+  auto twins = static_cast<double>(distinct_rows.size());
+  for (Index j = 0; j < x.cols() && twins >= 0.5; ++j) {
+    const auto column = sample.col(j).array();
+    Index equal = 0;
+    for (Index i = 0; i < size; ++i) equal += (column == column[i]).count() - 1;
+    twins *= static_cast<double>(equal) / static_cast<double>(size * (size - 1));
+  }
+  return twins < 0.5;
+}
+
 }  // namespace
 
 Ids find_originals(const Table& x, MatrixView y, const Vector& weights, Workers& workers) {
@@ -56,8 +73,12 @@ Ids find_originals(const Table& x, MatrixView y, const Vector& weights, Workers&
   const Index distinct = match(
       rows, [&](Index row) { return hash_x(row) + 3 * hash_y(row); },
       [&](Index a, Index b) { return same_y(a, b) && same_x(a, b); }, first, workers);
-  const bool copies = distinct < count(rows) && distinct >= kFewestDistinct &&
-                      2 * distinct <= 3 * std::max(distinct_x, distinct_y);
+  if (distinct == count(rows) || distinct < kFewestDistinct) return {};
+  rows.erase(std::remove_if(rows.begin(), rows.end(), [&](Index row) { return first[row] != row; }),
+             rows.end());
+  const bool x_repeats_alone = 10 * distinct > 11 * distinct_x;
+  const bool copies =
+      x_repeats_alone ? 100 * distinct_y >= 97 * distinct : twins_are_unlikely(x, rows);
   return copies ? first : Ids();
 }
 

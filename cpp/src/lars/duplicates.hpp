@@ -9,8 +9,8 @@ namespace loofit {
 ///
 /// Empty if there are none, or if they look like coincidences of discrete data. Copies come from
 /// resampling or a repeated join, and would validate each other. Coincidences are independent
-/// observations; the sign of them is that equal X and equal y are much commoner apart than
-/// together.
+/// observations. So repeats count as copies only if X is too varied to repeat by chance, or if X
+/// does repeat by itself but y next to never does.
 Ids find_originals(const Table& x, MatrixView y, const Vector& weights, Workers& workers);
 
 }  // namespace loofit

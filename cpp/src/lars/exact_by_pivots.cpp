@@ -29,7 +29,7 @@ class BlockSolver {
         reader_(data_.source.x, base.problem.x_scaling, base.features),
         size_(count(base.features)),
         responses_(penalty_.corrected || base.fit.relax ? 1 : 0),
-        noise_(100 * rounding_noise(base.solution.coef.lpNorm<1>())),
+        noise_(rounding_noise(base.solution.coef.lpNorm<1>())),
         homotopy_(*base.tableau, base.values, base.fit.l * gather(penalty_.lasso, base.features),
                   penalty_.positive) {}
 

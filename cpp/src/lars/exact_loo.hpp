@@ -16,6 +16,12 @@ struct FitPoint {
   [[nodiscard]] bool prefers_dual() const {
     return !relax && count(solution.features) > penalty.dual_size;
   }
+  /// Near interpolation, only the penalty decides among the features, and this one is so small
+  /// that steps from the full fit would lose it in rounding.
+  [[nodiscard]] bool is_undecidable() const {
+    return penalty.l2 == 0 && data.problem->size() >= data.problem->rows && l > 0 &&
+           l < 1e4 * rounding_noise(solution.coef.lpNorm<1>());
+  }
 };
 
 /// These write the standardized residuals of `units`, which must not be large groups, at their

@@ -82,6 +82,10 @@ void LeaveOut::run(VectorView l1, Index unit_count, const ResidualSink& sink, Wo
     const auto solve = [&](double at, IdSpan some) {
       const FitPoint fit{data_, path_.penalty(), at / path_.penalty().unit, path_.solution_at(at),
                          relax_};
+      if (fit.is_undecidable()) {
+        for (const Index unit : some) residuals[units.start(unit)] = std::nan("");
+        return;
+      }
       (fit.prefers_dual() ? leave_out_by_dual : leave_out_by_pivots)(fit, some, residuals, workers);
     };
     const auto failed = [&](Index unit) { return std::isnan(residuals[units.start(unit)]); };

@@ -16,7 +16,7 @@ RowHomotopy::RowHomotopy(const Tableau& tableau, Vector values, const Vector& bo
     : pivots_(tableau),
       start_values_(std::move(values)),
       positive_(positive),
-      tolerance_(10 * rounding_noise(start_values_.head(tableau.active()).lpNorm<1>())),
+      tolerance_(rounding_noise(start_values_.head(tableau.active()).lpNorm<1>())),
       bounds_(bounds),
       lower_(bounds.size()),
       upper_(bounds.size()) {

@@ -95,6 +95,7 @@ void add_per_row(const Dataset& data, const Vector& residuals, const Vector& lev
   const Index weighted_rows = data.units.start(data.units.weighted);
   fit.held_out.errors = as_std(residuals.head(weighted_rows) * unit);
   fit.held_out.weights = as_std(data.shares.head(weighted_rows));
+  fit.held_out.effective_size = 1 / data.shares.squaredNorm();  // Of rows, even with groups.
 }
 
 }  // namespace

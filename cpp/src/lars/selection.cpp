@@ -161,8 +161,11 @@ std::vector<double> next_l2(const Problem& problem, const ElasticNetOptions& opt
     for (int power = first; power <= last; ++power) next.push_back(unit * std::pow(10.0, power));
   };
   if (tried.empty()) {
-    next.push_back(0);
-    if (unit > 1e-290 && unit < 1e290) add(kFirstPower, kLastPower);
+    const bool has_ridge = unit > 1e-290 && unit < 1e290;
+    // With neither penalty, wide data has no unique fit.
+    const bool only_ridge = !options.l1.empty() && as_eigen(options.l1).isZero(0);
+    if (!has_ridge || !only_ridge || problem.size() < problem.rows) next.push_back(0);
+    if (has_ridge) add(kFirstPower, kLastPower);
   }
   if (tried.size() < 3) return next;
   const auto power_of = [&](const auto& candidate) {
@@ -170,9 +173,10 @@ std::vector<double> next_l2(const Problem& problem, const ElasticNetOptions& opt
   };
   const Index best = best_of(tried);
   // Go down while weaker is better, and the weakest ridge still helps or does real harm.
-  const int lowest = power_of(tried[1]);
-  const double effect = tried[1]->score() / tried[0]->score();
-  if (best <= 1 && tried[1]->score() < 0.995 * tried[2]->score() &&
+  const Index weakest = tried[0]->curve.l2 == 0 ? 1 : 0;
+  const int lowest = power_of(tried[weakest]);
+  const double effect = weakest == 1 ? tried[1]->score() / tried[0]->score() : 0;
+  if (best <= weakest && tried[weakest]->score() < 0.995 * tried[weakest + 1]->score() &&
       (effect < 0.98 || effect > 1.1) && lowest > kLowestPower && tried[0]->score() > 1e-12) {
     add(all_at_once ? kLowestPower : lowest - 1, lowest - 1);
   }

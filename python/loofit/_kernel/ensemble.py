@@ -13,7 +13,7 @@ from loofit._core import kernel as native
 from loofit._inputs import Floats, check_folds, check_response, check_threads, naming_columns
 from loofit._kernel.base import Kernel, KernelEstimator, integer, kernel_number
 from loofit._kernel.categories import read_table
-from loofit._linear.options import flag, is_second, number, numbers
+from loofit._options import flag, is_second, number, numbers
 from loofit._progress import progress_bar
 
 

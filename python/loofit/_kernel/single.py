@@ -7,7 +7,7 @@ from typing import Any, Literal, Self
 from loofit._core import kernel as native
 from loofit._inputs import check_threads, naming_columns
 from loofit._kernel.base import Kernel, KernelEstimator, integer, kernel_number
-from loofit._linear.options import flag, numbers
+from loofit._options import flag, numbers
 from loofit._progress import progress_bar
 
 

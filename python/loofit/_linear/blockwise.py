@@ -98,12 +98,16 @@ class MappedBlocks:
             and not (X.dtype in (np.float64, np.float32) and X.flags.aligned)
         )
 
+    @classmethod
+    def slices(cls, X: Any) -> list[slice]:
+        step = max(cls.BLOCK_VALUES // X.shape[1], 1)
+        return [slice(first, first + step) for first in range(0, len(X), step)]
+
     def __init__(self, X: Any, y: Floats, weights: Floats | None, threads: int) -> None:
-        step = max(self.BLOCK_VALUES // X.shape[1], 1)
         self._threads = threads
         self._blocks = [
             (X[rows], y[rows], None if weights is None else weights[rows])
-            for rows in (slice(first, first + step) for first in range(0, len(X), step))
+            for rows in self.slices(X)
         ]
 
     def total(self, task: Task[T], merge: Callable[[T, T], T]) -> T:

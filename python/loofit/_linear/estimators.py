@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from numbers import Integral
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -26,6 +27,7 @@ from loofit._linear import options
 from loofit._linear.blockwise import Blocks, MappedBlocks, fit_blockwise
 from loofit._linear.results import ElasticNetPath, LooCurve
 from loofit._linear.summary import summarize
+from loofit._options import flag, is_second, number, numbers
 from loofit._progress import ProgressCallback, progress_bar
 
 PER_TARGET = ("coef", "intercept", "l1", "l2", "loo_error", "loo_standard_error", "n_duplicates")
@@ -101,6 +103,8 @@ class LinearLOO(Regressor):
         return summarize(self)
 
     def _predict(self, X: Any) -> Floats:
+        if MappedBlocks.suits(X):
+            return np.concatenate([self._predict(X[rows]) for rows in MappedBlocks.slices(X)])
         values = check_features(X, self, compact=True)
         coef, intercept = np.atleast_2d(self.coef_), np.atleast_1d(self.intercept_)
         with naming_columns(X):
@@ -118,13 +122,14 @@ class LinearLOO(Regressor):
                 self.positive,
                 self.max_features,
             ),
-            "l1": options.numbers("l1", self.l1),
-            "l2": options.numbers("l2", l2),
-            "exact": options.is_second("loo", self.loo, "closed-form", "exact"),
-            "smoothing": options.number("smoothing", self.smoothing),
-            "one_standard_error": options.is_second("rule", self.rule, "min", "1se"),
-            "relax": options.flag("relax", self.relax),
+            "l1": numbers("l1", self.l1),
+            "l2": numbers("l2", l2),
+            "exact": is_second("loo", self.loo, "closed-form", "exact"),
+            "smoothing": number("smoothing", self.smoothing),
+            "one_standard_error": is_second("rule", self.rule, "min", "1se"),
+            "relax": flag("relax", self.relax),
             "folds": [],
+            "copies_follow": isinstance(self.cv, Integral),
         }
 
     def _prepare_blockwise(self, columns: Any, search: options.SearchOptions, groups: Any) -> None:
@@ -191,7 +196,8 @@ class ElasticNetLOO(LinearLOO):
     rule : {"min", "1se"}
         The least error, or the largest ``l1`` within one standard error of it.
     cv : int, splitter or iterable of (train, test) indices, optional
-        Choose by these splits instead. An integer shuffles, and keeps ``groups`` whole.
+        Choose by these splits instead. An integer draws random folds that keep ``groups``, or
+        else copies of a row, together.
     fit_intercept, standardize : bool
         Without ``standardize`` the penalties apply in the units of ``X``.
     penalty_factor : array-like of shape (n_features,), optional
@@ -223,7 +229,7 @@ class ElasticNetLOO(LinearLOO):
     n_duplicates_ : int
         Rows that repeat an earlier one in ``X`` and ``y``, and were left out with it.
     path_ : ElasticNetPath
-        At ``l2_``, as far as the search went.
+        At ``l2_``, as far as the search went. With ``relax``, before the least-squares refit.
     loo_curves_ : list of LooCurve
         One for each ``l2`` that was tried.
 

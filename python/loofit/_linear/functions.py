@@ -19,6 +19,7 @@ from loofit._inputs import (
 )
 from loofit._linear import options
 from loofit._linear.results import ElasticNetPath
+from loofit._options import flag, is_second, number, numbers
 
 
 def enet_path(
@@ -55,9 +56,9 @@ def enet_path(
     with naming_columns(X):
         arrays = native.path(
             _single_target(X, y, sample_weight, None),
-            options.number("l2", l2),
+            number("l2", l2),
             model,
-            options.number("l1_min", l1_min),
+            number("l1_min", l1_min),
             check_threads(n_threads),
         )
     names = np.array(list(map(str, X.columns)), dtype=object) if hasattr(X, "columns") else None
@@ -108,11 +109,11 @@ def loo_residuals(
     with naming_columns(X):
         rows = native.loo_residuals(
             _single_target(X, y, sample_weight, groups),
-            options.numbers("l1", l1),
-            options.number("l2", l2),
-            options.is_second("method", method, "closed-form", "exact"),
+            numbers("l1", l1),
+            number("l2", l2),
+            is_second("method", method, "closed-form", "exact"),
             model,
-            options.flag("relax", relax),
+            flag("relax", relax),
             check_threads(n_threads),
         )
     return np.array(rows) if np.ndim(l1) else rows[0]

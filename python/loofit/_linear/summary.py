@@ -37,7 +37,7 @@ def _summarize_target(model: Any, title: str, names: Sequence[str], target: tupl
     if hasattr(model, "cv_error_"):
         lines.append(f"Cross-validated mean squared error {result('cv_error_'):.5g}")
     if result("n_duplicates_"):
-        lines.append(f"{result('n_duplicates_')} repeated rows were left out with their originals")
+        lines.append(f"Leave-one-out kept {result('n_duplicates_')} copies with their originals")
     rows = [("(intercept)", result("intercept_")), *((names[j], coef[j]) for j in selected)]
     width = max(len(name) for name, _ in rows)
     lines += ["", f"{'feature':<{width}}  {'coefficient':>12}"]

@@ -35,7 +35,7 @@ def coefficient_path(model: Any, *, target: int = 0, ax: Axes | None = None) -> 
     )
     entered = path.features[np.sort(np.unique(path.features, return_index=True)[1])]
     chosen = None if path is model else _result(model, "l1_", target)
-    _l1_axis(ax, path.l1, chosen)
+    _penalty_axis(ax, "l1", path.l1, chosen)
     # Straight segments are curves on a logarithmic axis.
     pixels = np.linspace(ax.bbox.min, ax.bbox.max, 400)
     l1 = np.unique(ax.transData.inverted().transform(pixels)[:, 0].clip(path.l1[-1], path.l1[0]))
@@ -49,7 +49,8 @@ def coefficient_path(model: Any, *, target: int = 0, ax: Axes | None = None) -> 
     ax.add_collection(LineCollection(others, colors="0.8", linewidths=0.6, zorder=1))
     lines = [ax.plot(*curve(j).T)[0] for j in entered[:MOST_NAMED]]
     legend_beside(ax, lines, [name_of(path.feature_names, j) for j in entered[:MOST_NAMED]])
-    ax.set(ylabel="coefficient, in the units of X", title=f"Path at l2 = {path.l2:.3g}")
+    stage = ", before the least-squares refit" if getattr(model, "relax", False) else ""
+    ax.set(ylabel="coefficient, in the units of X", title=f"Path at l2 = {path.l2:.3g}{stage}")
     return ax
 
 
@@ -57,6 +58,7 @@ def loo_curves(model: Any, *, target: int = 0, ax: Axes | None = None) -> Axes:
     """Draw the error that chose the model against ``l1``, for each ``l2`` that was tried.
 
     Dots are the measured errors, lines what was minimized, and the band is one standard error.
+    With a fixed ``l1``, the error is drawn against ``l2``.
 
     Parameters
     ----------
@@ -66,6 +68,13 @@ def loo_curves(model: Any, *, target: int = 0, ax: Axes | None = None) -> Axes:
     """
     curves = [curve for curve in _result(model, "loo_curves_", target) if len(curve.l1)]
     ax = axes_or_new(ax)
+    kind = "cross-validated" if hasattr(model, "cv_error_") else "leave-one-out"
+    ax.set_ylabel(f"{kind} mean squared error")
+    if all(len(curve.l1) == 1 for curve in curves):
+        l2 = np.array([curve.l2 for curve in curves])
+        ax.plot(l2, [curve.error[0] for curve in curves], "o-", clip_on=False)
+        _penalty_axis(ax, "l2", l2, _result(model, "l2_", target))
+        return ax
     lines = []
     for curve in curves:
         best = curve.l2 == _result(model, "l2_", target)
@@ -75,7 +84,9 @@ def loo_curves(model: Any, *, target: int = 0, ax: Axes | None = None) -> Axes:
             band = curve.smoothed - curve.standard_error, curve.smoothed + curve.standard_error
             ax.fill_between(curve.l1, *band, color=line.get_color(), alpha=0.15, linewidth=0)
         lines.append(line)
-    _l1_axis(ax, np.concatenate([curve.l1 for curve in curves]), _result(model, "l1_", target))
+    _penalty_axis(
+        ax, "l1", np.concatenate([curve.l1 for curve in curves]), _result(model, "l1_", target)
+    )
     # Above the empty model's error there is nothing to see, but a rise can be of any size.
     lowest, highest = min(curve.error.min() for curve in curves), 1.5 * curves[0].error[0]
     if 0 < 15 * lowest < highest:
@@ -83,8 +94,6 @@ def loo_curves(model: Any, *, target: int = 0, ax: Axes | None = None) -> Axes:
     else:
         ax.set_ylim(top=min(ax.get_ylim()[1], highest or 1))
     legend_beside(ax, lines, [f"l2 = {curve.l2:.3g}" for curve in curves])
-    kind = "cross-validated" if hasattr(model, "cv_error_") else "leave-one-out"
-    ax.set_ylabel(f"{kind} mean squared error")
     return ax
 
 
@@ -118,21 +127,23 @@ def _result(model: Any, name: str, target: int, *, per_row: bool = False) -> Any
     targets = len(np.atleast_2d(model.coef_))
     if target not in range(targets):
         raise ValueError(f"target must be from 0 to {targets - 1}, got {target!r}.")
+    if not hasattr(model, name):
+        raise ValueError(f"model has no {name}: a saved Dask fit leaves out its per-row results.")
     value = getattr(model, name)
     if model.coef_.ndim == 1:
         return value
     return value[:, target] if per_row else value[target]
 
 
-def _l1_axis(ax: Axes, l1: Floats, chosen: float | None) -> None:
+def _penalty_axis(ax: Axes, name: str, values: Floats, chosen: float | None) -> None:
     """Logarithmic and descending, with a linear end that reaches 0."""
-    positive = l1[l1 > 0] if l1.any() else np.ones(1)
-    if l1.all():
+    positive = values[values > 0] if values.any() else np.ones(1)
+    if values.all():
         ax.set_xscale("log")
     else:
         ax.set_xscale("symlog", linthresh=10 ** np.floor(np.log10(positive.min())), linscale=0.5)
-    ax.set_xlim(1.1 * positive.max(), l1.min() / 1.1)
-    ax.set_xlabel("l1")
+    ax.set_xlim(1.1 * max(positive.max(), chosen or 0), values.min() / 1.1)
+    ax.set_xlabel(name)
     if chosen is not None:
-        ax.axvline(chosen, color="black", linestyle=":", linewidth=1, clip_on=False)
-        ax.set_xlabel(f"l1 (dotted: the choice, {chosen:.3g})")
+        ax.axvline(chosen, color="black", linestyle=":", linewidth=1)
+        ax.set_xlabel(f"{name} (dotted: the choice, {chosen:.3g})")
