@@ -49,7 +49,7 @@ bench: .venv-bench/loofit
 	-.venv-bench/bin/pip install -q bbai
 	-.venv-bench/bin/pip install -q dask-ml
 	-$(PYTHON) -m venv .venv-adelie && .venv-adelie/bin/pip install -q adelie
-	.venv-bench/bin/python -m bench --seed $(SEED) --filter '$(FILTER)'
+	.venv-bench/bin/python -m bench --seed $(SEED) --filter '$(FILTER)' --chart build/speed.png
 
 GROUPS_test := --group test
 GROUPS_bench := --group bench

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+import os
+import re
 import subprocess
 import tempfile
 from collections.abc import Callable
@@ -106,11 +108,12 @@ ELASTIC_NET = {
 
 
 def fastest(peers: dict[str, Peer], case: Case, limit: float = 240) -> tuple[str, Timing]:
-    """Run them all, cutting short any that can no longer win."""
+    """Run those that the variable PEERS matches, cutting short any that can no longer win."""
     name, best = "no peer", Timing(note="none finished")
     for candidate, peer in peers.items():
-        # Room for loading, and for the repeats of a short run.
-        room = 5 + (3 * best.seconds if best.seconds < 2 else best.seconds)
+        if not re.search(os.environ.get("PEERS", ""), candidate):
+            continue
+        room = 3.5 + 1.1 * best.seconds  # With loading, and the repeats of a short run.
         timing = in_child(lambda peer=peer: peer(case), min(limit, room))
         if math.isinf(timing.seconds) and timing.note != "too slow":
             print(f"  ({candidate}: {timing.note})")

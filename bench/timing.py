@@ -34,7 +34,7 @@ def best_of_runs(work: Callable[[], Any], score: Callable[[Any], Any] | None = N
     before = _peak_megabytes()
     times: list[float] = []
     extra = math.nan
-    while not times or sum(times) < REPEAT_SECONDS or (len(times) < 3 and times[0] < 2):
+    while not times or sum(times) < REPEAT_SECONDS:
         result = None  # Not held during the next run.
         start = time.perf_counter()
         result = work()

@@ -16,9 +16,7 @@ def main(picture: str = "smoother.png") -> None:
     times, acceleration = crash[["times"]], crash["accel"]
     model = KernelEnsembleRegressor().fit(times, acceleration)
     lower, upper = model.predict_interval(times)
-    print(
-        f"{model.n_stages_} stages; the last has a bandwidth of {model.bandwidths_[-1, 0]:.2g} ms"
-    )
+    print(f"{model.n_stages_} stages; the last bandwidth is {model.bandwidths_[-1, 0]:.2g} ms")
     print(f"The 90% band holds {acceleration.between(lower, upper).mean():.0%} of the rows")
 
     ax = plot.fit_with_band(model, times, acceleration)

@@ -19,7 +19,7 @@ model = adelie.glm.gaussian(y)
 options = {"n_threads": cores, "progress_bar": False}
 
 times: list[float] = []
-while sum(times) < 1 or (len(times) < 3 and times[0] < 2):
+while sum(times) < 1:
     start = time.perf_counter()
     # Its default grid ends at a tenth of the first knot; a hundredth is glmnet's for wide data.
     searches = [

@@ -21,7 +21,7 @@ set.seed(0)
 folds <- sample(rep_len(1:10, length(y)))
 
 times <- c()
-while (sum(times) < 1 || (length(times) < 3 && times[1] < 2)) {
+while (sum(times) < 1) {
   start <- Sys.time()
   fits <- lapply(ratios, function(ratio) {
     cv.glmnet(x, y, alpha = ratio, foldid = folds, parallel = cores > 1)

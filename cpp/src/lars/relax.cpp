@@ -8,9 +8,10 @@ namespace loofit {
 
 Index move_basis_first(const Problem& problem, Solution& solution, Workers& workers) {
   Ids order = id_range(0, solution.coef.size()), basis, redundant, basis_features;
-  std::stable_sort(order.begin(), order.end(), [&](Index a, Index b) {
-    return std::abs(solution.coef[a]) > std::abs(solution.coef[b]);
-  });
+  // In single precision, so that rounding does not decide between duplicated columns.
+  const Eigen::VectorXf sizes = solution.coef.cwiseAbs().cast<float>();
+  std::stable_sort(order.begin(), order.end(),
+                   [&](Index a, Index b) { return sizes[a] > sizes[b]; });
   UpdatableCholesky factor;
   for (const Index i : order) {
     workers.checkpoint();
