@@ -75,10 +75,14 @@ def instruction_sets(report: Report) -> None:
 
 
 def native(report: Report) -> None:
+    def relay(name: str, command: list[Any], values: bytes = b"") -> None:
+        lines = subprocess.check_output(command, input=values).decode().splitlines()
+        for call, seconds in map(str.split, lines):
+            report.time(f"C++ {call}, {name}", Timing(float(seconds)))
+
     for workload in ("small", "medium", "tall", "wide"):
         case = cases.linear(*LINEAR[workload], report.seed)
         command = [BUILD / "bench_linear", *map(str, case.X.shape)]
-        lines = subprocess.check_output(command, input=case.X.tobytes() + case.y.tobytes())
-        for call, seconds in map(str.split, lines.decode().splitlines()):
-            report.time(f"C++ {call}, {workload}", Timing(float(seconds)))
-    subprocess.run([BUILD / "bench_kernel"], check=True)
+        relay(workload, command, case.X.tobytes() + case.y.tobytes())
+    for rows, columns in [(300, 2), (30_000, 4)]:
+        relay(f"{rows:,} x {columns}", [BUILD / "bench_kernel", str(rows), str(columns)])

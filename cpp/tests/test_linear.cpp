@@ -163,8 +163,7 @@ void bad_input_is_named() {
 }  // namespace
 
 int main() {
-  return loofit::testing::run(paths_are_optimal, loo_is_a_refit,
-                              options_give_the_same_for_sparse_and_dense,
-                              threads_and_blocks_change_nothing, the_callback_can_interrupt,
-                              bad_input_is_named);
+  return loofit::testing::run(
+      paths_are_optimal, loo_is_a_refit, options_give_the_same_for_sparse_and_dense,
+      threads_and_blocks_change_nothing, the_callback_can_interrupt, bad_input_is_named);
 }
