@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.20)
 project(loofit VERSION 0.1.0 LANGUAGES CXX)
 
-option(LOOFIT_PYTHON "Also build the Python extension" ${SKBUILD})
+option(LOOFIT_PYTHON "Also build the Python extension, as pip always does" OFF)
 option(LOOFIT_TESTS "Build the C++ tests" OFF)
 option(LOOFIT_BENCH "Build the C++ benchmarks" OFF)
 option(LOOFIT_DISPATCH "Also build the hot loops for AVX2 and AVX-512, where possible" ON)
@@ -19,7 +19,7 @@ set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 include(cpp/cmake/eigen.cmake)
 add_subdirectory(cpp)
 
-if(LOOFIT_PYTHON)
+if(LOOFIT_PYTHON OR SKBUILD)
   set(PYBIND11_FINDPYTHON ON)
   find_package(pybind11 CONFIG REQUIRED)
   file(GLOB bindings CONFIGURE_DEPENDS python/bindings/*.cpp)

@@ -34,7 +34,7 @@ sanitize: .venv-test/tools
 	  tree=build/sanitize-$${kind%%,*}; \
 	  cmake -S . -B $$tree -G Ninja -DLOOFIT_TESTS=ON -DLOOFIT_DISPATCH=OFF -DCMAKE_BUILD_TYPE=None \
 	    -DLOOFIT_EIGEN_DIR=$(EIGEN) \
-	    -DCMAKE_CXX_FLAGS="-Og -fsanitize=$$kind -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS"; \
+	    -DCMAKE_CXX_FLAGS="-Og -w -fsanitize=$$kind -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS"; \
 	  cmake --build $$tree --parallel $(JOBS); \
 	  ctest --test-dir $$tree --output-on-failure --parallel $(JOBS); \
 	done
