@@ -76,6 +76,13 @@ def test_the_papers_experiments(experiment):
         assert found[variant, "LOO"] <= 1.05 * paper.PUBLISHED[variant, "LOO"][experiment]
 
 
+@pytest.mark.parametrize("make", [LassoLOO, ElasticNetLOO])
+def test_chance_dips_far_down_the_path_are_not_chosen(make):
+    draws = [cases.linear(200, 2_000, 1, seed, snr=1e-9) for seed in range(12)]
+    errors = [fresh_error(make().fit(c.X, c.y), c) / c.y_test.var() for c in draws]
+    assert np.mean(errors) < 1.04
+
+
 def test_many_weak_effects_get_a_strong_ridge():
     X, y = workloads.linear(100, 2_000, 2_000, rho=0.9)
     assert ElasticNetLOO().fit(X, y).l2_ >= 10

@@ -7,8 +7,9 @@ namespace loofit {
 namespace {
 
 constexpr Index kFewestToScreen = 256;
-constexpr double kStretch = 0.9;  // A stretch takes l down by this factor, or
-constexpr Index kStretchKnots = 128;
+// A stretch takes l down by this factor, but has enough knots to repay its pass over X.
+constexpr double kStretch = 0.9;
+constexpr Index kFewestStretchKnots = 10, kMostStretchKnots = 128;
 // A correlation seldom moves faster than l does, so those below this share of their bound will
 // seldom reach it within a stretch.
 constexpr double kNear = 2 * kStretch - 1;
@@ -162,7 +163,8 @@ void PathTracker::run_screened_stretch() {
   while (true) {
     homotopy_.set_working(working);
     std::vector<Vector> residuals = {residual()};
-    while (!ended_ && homotopy_.l() > kStretch * start.l() && count(residuals) <= kStretchKnots) {
+    while (!ended_ && count(residuals) <= kMostStretchKnots &&
+           (homotopy_.l() > kStretch * start.l() || count(residuals) <= kFewestStretchKnots)) {
       step();
       if (count(path.l1) == knots + count(residuals)) residuals.push_back(residual());
     }

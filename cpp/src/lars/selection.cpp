@@ -81,17 +81,25 @@ void Candidate::record(VectorView l1, const std::vector<Losses>& losses,
   const Index rows = path.problem().rows;
   // The noise in a difference of errors falls as the root of the row count. A short path is
   // followed to its end, in case a rise is followed by a deeper fall.
-  const double clearly = 1 + std::max(3 / std::sqrt(static_cast<double>(rows)), 0.005);
+  const double noise = std::max(3 / std::sqrt(static_cast<double>(rows)), 0.005);
+  // Under a weak ridge, a dip long after the last gain is chance, so patience runs out as features
+  // are added in vain.
+  const double patience =
+      curve.l2 < path.penalty().l2_unit / 2 ? 0.35 * static_cast<double>(rows) : kInfinity;
   const Index short_path = std::min<Index>(rows / 2, 64);
   for (Index i = 0; i < l1.size && !is_over(); ++i) {
     const double error = weights.error(losses[i]);
     curve.l1.push_back(l1[i]);
     curve.error.push_back(error < 1e300 ? error : 1e300);
     curve.standard_error.push_back(error < 1e100 ? weights.standard_error(losses[i]) : error);
+    const Index size = path.size_at(l1[i]);
+    if (error < least_error_) size_at_least_ = size;
     least_error_ = std::min(least_error_, std::max(error, kNoError));
+    const auto in_vain = static_cast<double>(size - size_at_least_);
+    const double clearly = 1 + noise * std::clamp(1 - in_vain / patience, 0.0, 1.0);
     points_above_ = curve.l1.size() == 1 || error <= clearly * least_error_ ? 0 : points_above_ + 1;
     if (!options_.l1.empty()) continue;
-    if (points_above_ >= points_past() && path.size_at(l1[i]) >= short_path) state_ = State::risen;
+    if (points_above_ >= points_past() && size >= short_path) state_ = State::risen;
     if (careful_ && !is_over() && has_flattened()) state_ = State::flat;
     if (!careful_ && last_is_inflated(weights)) state_ = State::inflated;
   }

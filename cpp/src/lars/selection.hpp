@@ -44,6 +44,7 @@ class Candidate {
   const ElasticNetOptions& options_;
   bool careful_;
   double least_error_ = kInfinity;
+  Index size_at_least_ = 0;
   int points_above_ = 0;
   State state_ = State::open;
 };
