@@ -123,7 +123,8 @@ def options(report: Report) -> None:
             ({"loo": "exact"}, {}, None),
             ({"relax": True}, {}, None),
         ]
-        for settings, data, limit in variations:
+        # An exact curve on many rows or columns takes a minute, and is timed on `medium` alone.
+        for settings, data, limit in variations if workload == "medium" else variations[:-2]:
             timing = case.fit(partial(ElasticNetLOO, **settings), **data)
             name = f"linear options, {workload}, {next(iter(settings | data))}"
             report.check(name, timing.seconds / plain, at_most=limit, details="of the plain fit")

@@ -168,9 +168,10 @@ Moments moments_of(const Table& x, const Table& y, const WeightedRows& rows, boo
   moments.correlations.resize((p + targets) * p);
   Eigen::Map<Matrix> total(moments.correlations.data(), p + targets, p);
 
-  // The lanes' partial sums take at most a quarter of the memory of X.
+  // The lanes' partial sums take at most a quarter of the memory of X, or else one small matrix.
+  const Index fewest = p + targets <= 2 * kPanel && n >= 2 * kBlockRows ? 2 : 1;
   const Index lanes =
-      std::clamp<Index>(n / std::max(4 * (p + targets), kBlockRows) / 2 * 2, 1, kMaxLanes);
+      std::clamp<Index>(n / std::max(4 * (p + targets), kBlockRows) / 2 * 2, fewest, kMaxLanes);
   const Index panels = block_count(p, kPanel);
   std::vector<Matrix> partial(lanes - 1, Matrix::Zero(lanes > 1 ? p + targets : 0, p));
   const Vector roots = rows.shares.cwiseSqrt();

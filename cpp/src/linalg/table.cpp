@@ -9,6 +9,8 @@ namespace loofit {
 namespace {
 
 constexpr Index kMaxColumns = std::numeric_limits<std::int32_t>::max();
+// A tile of rows uses up each cache line that it touches, in either layout.
+constexpr Index kTile = 8;
 
 /// Calls `visit` with the view, which must not be sparse.
 template <class Visit>
@@ -148,16 +150,15 @@ void Reader::read_transposed(IdSpan rows, Out out, const double* factors) const 
 
 void Reader::fill(IdSpan rows, const double* factors, double* out, Index row_step,
                   Index col_step) const {
-  // A tile of rows uses up each cache line that it touches, in either layout.
-  constexpr Index kTile = 8;
   for (Index first = 0; first < rows.size; first += kTile) {
     const Index size = std::min(kTile, rows.size - first);
     std::array<double, kTile> factor{};
     for (Index i = 0; i < size; ++i) factor[i] = factors != nullptr ? factors[first + i] : 1;
     double* const tile = out + first * row_step;
-    const auto fill_tile = [&](const auto& value_at) {
+    const auto fill_tile = [&](const auto& value_at, const auto& look_ahead) {
       double* to = tile;
       for (const Column column : columns_) {
+        look_ahead(column.index);
         const auto write = [&](Index i) {
           to[i * row_step] = column.standardize(value_at(i, column.index)) * factor[i];
         };
@@ -171,13 +172,20 @@ void Reader::fill(IdSpan rows, const double* factors, double* out, Index row_ste
     };
     if (!table_.is_sparse()) {
       visit_dense(table_.view_, [&](const auto& x) {
-        std::array<decltype(x.data), kTile> start{};
-        for (Index i = 0; i < size; ++i) start[i] = &x(rows[first + i], 0);
-        fill_tile([&start, step = x.col_stride](Index i, Index j) { return start[i][j * step]; });
+        std::array<decltype(x.data), kTile> start{}, next{};
+        for (Index i = 0; i < kTile; ++i) {
+          start[i] = &x(rows[std::min(first + i, rows.size - 1)], 0);
+          next[i] = &x(rows[std::min(first + kTile + i, rows.size - 1)], 0);
+        }
+        // The processor cannot foresee short interleaved rows, so the next tile is asked for.
+        const Index step = x.col_stride;
+        fill_tile(
+            [&start, step](Index i, Index j) { return start[i][j * step]; },
+            [&next, step](Index j) { Eigen::internal::prefetch(next[j % kTile] + j * step); });
       });
       continue;
     }
-    fill_tile([](Index, Index) { return 0.0; });
+    fill_tile([](Index, Index) { return 0.0; }, [](Index) {});
     const Compressed& entries = table_.by_rows_;
     for (Index i = 0; i < size; ++i) {
       const Index row = rows[first + i];
