@@ -53,11 +53,13 @@ def run(report: Report) -> None:
     def measure(work: Callable[[Any, Any], Any], rows: int) -> Timing:
         return in_child(partial(once_on_cluster, work, rows, report.seed))
 
-    if not report.wants("blocks"):
+    if report.wants("blocks growth"):
+        few, many = measure(tuned, 2_000_000), measure(tuned, 20_000_000)
+        reads = measure(read, 20_000_000)
+        report.compare("blocks, 20,000,000 x 50", many, f"{PASSES} reads", reads)
+        report.check("blocks, 10 times the rows", many.seconds / few.seconds, at_most=12)
+    if not report.wants("blocks dask-ml"):
         return
-    few, many = measure(tuned, 2_000_000), measure(tuned, 20_000_000)
-    report.compare("blocks, 20,000,000 x 50", many, f"{PASSES} reads", measure(read, 20_000_000))
-    report.check("blocks, 10 times the rows", many.seconds / few.seconds, at_most=12)
     # dask-ml holds all the rows in memory, so it gets a table that fits.
     ours, theirs = measure(tuned, 1_000_000), measure(untuned, 1_000_000)
     report.compare("blocks, 1,000,000 x 50", ours, "dask-ml, untuned", theirs, 1)

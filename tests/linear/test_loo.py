@@ -143,10 +143,16 @@ def test_the_choice_is_the_minimum_of_the_smoothed_curve():
     (curve,) = model.loo_curves_
     at = np.log(curve.l1)
     error = np.log(curve.error.clip(0, 2 * np.minimum.accumulate(curve.error)))
-    fits = [np.polyfit(at - a, error, 2, w=np.exp(-(((at - a) / 0.8) ** 2) / 4)) for a in at]
-    smoothed = np.exp(np.array(fits)[:, -1])
+    kernel = np.exp(-((np.subtract.outer(at, at) / 0.8) ** 2) / 2)
+    fits = [np.polyfit(at - a, error, 2, w=np.sqrt(w))[-1] for a, w in zip(at, kernel, strict=True)]
+    smoothed = np.exp(np.maximum(fits, np.minimum(error, kernel @ error / kernel.sum(axis=1))))
     np.testing.assert_allclose(curve.smoothed, smoothed, rtol=1e-6)
     assert model.l1_ == curve.l1[np.argmin(smoothed)]
+
+
+def test_smoothing_costs_nothing_on_a_smooth_curve():
+    X, y = workloads.linear(100_000, 30, 10)
+    assert LassoLOO().fit(X, y).loo_error_ < 1.0002 * LassoLOO(smoothing=0).fit(X, y).loo_error_
 
 
 def test_copies_leave_together():

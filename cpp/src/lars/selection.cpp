@@ -42,7 +42,10 @@ std::vector<double> smoothed(const LooCurve& curve, double smoothing) {
       normal += weighted * powers.transpose();
       right += weighted * (log_error[j] - log_error[i]);
     }
-    out[i] = std::exp(log_error[i] + normal.inverse().row(0).dot(right));
+    // Where the curve levels off, the parabola dips below it. Only a point above the local
+    // average may be lowered, and no further than that.
+    const double floor = std::min(right[0] / normal(0, 0), 0.0);
+    out[i] = std::exp(log_error[i] + std::max(normal.inverse().row(0).dot(right), floor));
   }
   return out;
 }
