@@ -243,3 +243,10 @@ def test_ridge_on_wide_data_matches_scikit_learn(rho):
     assert 60 * model.l2_ == peer.alpha_
     assert model.loo_error_ == pytest.approx(-peer.best_score_, rel=1e-5)
     assert rho == 0 or model.l2_ < 0.01
+
+
+@pytest.mark.parametrize("method", ["exact", "closed-form"])
+def test_a_penalty_that_dwarfs_y_leaves_the_mean(method):
+    X, y = workloads.linear(12, 2, 1)
+    found = loo_residuals(X, 1e-279 * y, 1e222, method=method)
+    np.testing.assert_allclose(found, 1e-279 * (y - y.mean()) * 12 / 11)

@@ -207,7 +207,8 @@ std::vector<Ids> ClosedForm::evaluate(VectorView l1, const ResidualSink& sink, W
       Index point = 0, done = changes_done_;
       const auto emit = [&] {
         for (; point < l1.size && changes[point] <= done; ++point) {
-          const double l = l1[point] / penalty.unit * penalty.gain;
+          // Nothing changes above the first knot, where the ratio could overflow.
+          const double l = std::min(l1[point], path_.first_l1()) / penalty.unit * penalty.gain;
           sink(lane, point, first, last, block.residuals(l, least[point], unsafe[lane][point]));
         }
       };
