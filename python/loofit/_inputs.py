@@ -43,6 +43,10 @@ def check_columns(X: Any, estimator: Any, *, reset: bool) -> None:
     """Record or compare the feature names and count, without reading any value."""
     _check_column_order(X, None if reset else getattr(estimator, "feature_names_in_", None))
     validate_data(estimator, X, reset=reset, skip_check_array=True)
+    names = list(getattr(X, "columns", ())) if reset else []
+    if names and all(isinstance(name, str) for name in names):
+        # Not every scikit-learn release recognizes every polars frame.
+        estimator.feature_names_in_ = np.array(names, dtype=object)
 
 
 def check_response(

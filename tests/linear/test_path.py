@@ -77,7 +77,8 @@ def test_knots_match_scikit_learn_on_diabetes():
     path = enet_path(X, y)
     np.testing.assert_allclose(path.l1, knots, atol=1e-9)
     np.testing.assert_allclose(path.coef * scale, coef.T, atol=1e-8)
-    np.testing.assert_array_equal(path.partition, np.sign(coef.T[1:] + coef.T[:-1]))
+    # Some versions leave rounding in a coefficient that has dropped out.
+    np.testing.assert_array_equal(path.partition, np.sign((coef.T[1:] + coef.T[:-1]).round(9)))
     fitted = X @ path.coef_at(1.0) + path.intercept_at(1.0)
     assert fitted.mean() == pytest.approx(y.mean())
 
