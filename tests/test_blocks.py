@@ -143,7 +143,11 @@ def test_predict_is_lazy_with_one_copy_of_the_model(estimator, on_cluster):
 
 
 @pytest.mark.usefixtures("on_cluster")
-def test_a_worker_that_dies_changes_nothing(tmp_path):
+def test_a_worker_that_dies_changes_nothing(cluster, tmp_path):
+    # No restart: a cluster that closes while one is under way can hang.
+    for nanny in cluster.cluster.workers.values():
+        nanny.close_gracefully()
+
     def read(block, block_id=None):
         if block_id == (4, 0):
             with open(tmp_path / "reads", "a") as log:
