@@ -5,16 +5,17 @@
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
+#include <algorithm>
 #include <memory>
 #include <optional>
+#include <string>
 #include <utility>
 #include <vector>
 
-#include "loofit/common.hpp"
+#include "loofit/interval.hpp"
+#include "run_native.hpp"
 
 namespace loofit::bindings {
-
-namespace py = pybind11;
 
 // With NumPy's NPY_ARRAY_ALIGNED: an array that was unpickled from a network buffer may not be.
 constexpr int kConverted = py::array::forcecast + 0x0100;
@@ -65,19 +66,16 @@ py::array_t<T> to_array(std::vector<T> values, std::vector<Index> shape = {}) {
   return py::array_t<T>(shape, owned.release()->data(), owner);
 }
 
-/// Returns `work(execution)`, run without the GIL. Ctrl-C stops it, and `progress`, unless None,
-/// is called with (stage, done, total).
-template <class Work>
-auto run_native(int n_threads, const py::object& progress, const Work& work) {
-  const Execution execution{n_threads, [&progress](const Progress& state) {
-                              const py::gil_scoped_acquire gil;
-                              if (PyErr_CheckSignals() != 0) throw py::error_already_set();
-                              if (!progress.is_none())
-                                progress(state.stage, state.done, state.total);
-                              return true;
-                            }};
-  const py::gil_scoped_release released;
-  return work(execution);
+/// An option that Python has checked to be one of `names`, as the enumerator at its position.
+template <class Enum>
+Enum named(const py::handle& name, std::initializer_list<const char*> names) {
+  const auto found = std::find(names.begin(), names.end(), name.cast<std::string>());
+  if (found == names.end()) throw py::value_error("unknown option " + name.cast<std::string>());
+  return static_cast<Enum>(found - names.begin());
+}
+
+inline py::tuple to_python(Interval bounds) {
+  return py::make_tuple(to_array(std::move(bounds.lower)), to_array(std::move(bounds.upper)));
 }
 
 void bind_linear(py::module_ module);

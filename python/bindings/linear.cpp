@@ -1,62 +1,18 @@
 #include <array>
 #include <string>
 
-#include "convert.hpp"
-#include "loofit/blockwise.hpp"
-#include "loofit/elastic_net.hpp"
+#include "features.hpp"
+#include "state.hpp"
 
 namespace loofit::bindings {
 namespace {
 
 using namespace pybind11::literals;
 
-/// X as a view, with the arrays that keep it alive.
-struct Features {
-  /// Takes a float64 or float32 array, or a SciPy matrix in CSR or CSC format.
-  explicit Features(const py::object& x) {
-    if (py::isinstance<py::array_t<float>>(x)) {
-      view = as_matrix(keep<Strided<float>>(x));
-    } else if (py::isinstance<py::array>(x)) {
-      view = as_matrix(keep<Strided<double>>(x));
-    } else {
-      const auto [rows, cols] = x.attr("shape").cast<std::pair<Index, Index>>();
-      view = SparseView{rows,
-                        cols,
-                        x.attr("format").cast<std::string>() == "csr",
-                        as_span(keep<Contiguous<Index>>(x.attr("indptr"))),
-                        as_span(keep<Contiguous<Index>>(x.attr("indices"))),
-                        as_span(keep<Contiguous<double>>(x.attr("data")))};
-    }
-  }
-
-  template <class Array>
-  Array keep(const py::object& values) {
-    Array array(values);
-    arrays.push_back(array);
-    return array;
-  }
-
-  std::vector<py::object> arrays;
-  FeatureView view;
-};
-
-struct Data {
-  Data(const py::object& x, const py::object& y, const py::object& weights,
-       const py::object& groups)
-      : features(x), view{features.view, as_matrix(features.keep<Strided<double>>(y))} {
-    if (!weights.is_none())
-      view.sample_weight = as_span(features.keep<Contiguous<double>>(weights));
-    if (!groups.is_none()) view.groups = as_span(features.keep<Contiguous<Index>>(groups));
-  }
-
-  Features features;
-  LinearData view;
-};
-
 // Options arrive as the plain dictionaries of loofit._linear.options, which pickle.
 ModelOptions model_options(const py::dict& given) {
   ModelOptions model;
-  model.variant = given["corrected"].cast<bool>() ? Variant::corrected : Variant::naive;
+  model.variant = named<Variant>(given["variant"], {"naive", "corrected"});
   model.fit_intercept = given["fit_intercept"].cast<bool>();
   model.standardize = given["standardize"].cast<bool>();
   model.penalty_factor = as_vector(given["penalty_factor"].cast<Contiguous<double>>());
@@ -65,25 +21,29 @@ ModelOptions model_options(const py::dict& given) {
   return model;
 }
 
-LooMethod loo_method(bool exact) { return exact ? LooMethod::exact : LooMethod::closed_form; }
+LooMethod loo_method(const py::handle& name) {
+  return named<LooMethod>(name, {"closed-form", "exact"});
+}
 
 ElasticNetOptions search_options(const py::dict& given) {
   ElasticNetOptions options;
   options.model = model_options(given["model"]);
   options.l1 = as_vector(given["l1"].cast<Contiguous<double>>());
   options.l2 = as_vector(given["l2"].cast<Contiguous<double>>());
-  options.loo = loo_method(given["exact"].cast<bool>());
+  options.loo = loo_method(given["loo"]);
   options.smoothing = given["smoothing"].cast<double>();
-  options.rule = given["one_standard_error"].cast<bool>() ? Rule::one_standard_error : Rule::min;
+  options.rule = named<Rule>(given["rule"], {"min", "1se"});
   options.relax = given["relax"].cast<bool>();
   options.cv = as_folds(given["folds"].cast<FoldArrays>());
-  options.copies_follow = given["copies_follow"].cast<bool>();
+  options.n_folds = given["n_folds"].cast<std::optional<Index>>();
   return options;
 }
 
+constexpr std::array kStopReasons = {"complete", "l1_min", "past_minimum", "max_features",
+                                     "noise_floor"};
+constexpr std::array kEngines = {"closed-form", "pivots", "dual", "refit"};
+
 py::dict to_python(ElasticNetPath&& path) {
-  constexpr std::array kReasons = {"complete",     "l1_min",      "past_minimum",
-                                   "max_features", "noise_floor", "step_limit"};
   return py::dict("n_features"_a = path.n_features, "l2"_a = path.l2,
                   "l1"_a = to_array(std::move(path.l1)),
                   "intercept"_a = to_array(std::move(path.intercept)),
@@ -91,7 +51,7 @@ py::dict to_python(ElasticNetPath&& path) {
                   "features"_a = to_array(std::move(path.features)),
                   "coefficients"_a = to_array(std::move(path.coefficients)),
                   "sampled_below"_a = path.sampled_below,
-                  "stop_reason"_a = kReasons.at(static_cast<std::size_t>(path.stop_reason)));
+                  "stop_reason"_a = kStopReasons.at(static_cast<std::size_t>(path.stop_reason)));
 }
 
 py::list to_python(std::vector<ElasticNetFit> fits) {
@@ -103,18 +63,36 @@ py::list to_python(std::vector<ElasticNetFit> fits) {
           curve.l2, to_array(std::move(curve.l1)), to_array(std::move(curve.error)),
           to_array(std::move(curve.smoothed)), to_array(std::move(curve.standard_error))));
     }
+    py::list engines;
+    for (const Engine engine : fit.loo_engines)
+      engines.append(kEngines.at(static_cast<std::size_t>(engine)));
     out.append(py::dict(
         "coef"_a = to_array(std::move(fit.coef)), "intercept"_a = fit.intercept, "l1"_a = fit.l1,
         "l2"_a = fit.l2, "loo_residuals"_a = to_array(std::move(fit.loo_residuals)),
         "loo_error"_a = fit.loo_error, "loo_standard_error"_a = fit.loo_standard_error,
         "cv_error"_a = fit.cv_error, "leverage"_a = to_array(std::move(fit.leverage)),
-        "n_duplicates"_a = fit.n_duplicates,
-        "held_out"_a =
-            py::make_tuple(to_array(std::move(fit.held_out.errors)),
-                           to_array(std::move(fit.held_out.weights)), fit.held_out.effective_size),
-        "path"_a = to_python(std::move(fit.path)), "curves"_a = curves));
+        "n_duplicates"_a = fit.n_duplicates, "loo_engines"_a = py::tuple(engines),
+        "intervals"_a = to_state(fit.intervals), "path"_a = to_python(std::move(fit.path)),
+        "curves"_a = curves));
   }
   return out;
+}
+
+/// For each penalty, its knot and how far it lies towards the next.
+py::tuple locate(const Contiguous<double>& knots, double sampled_below,
+                 const std::string& stop_reason, const Contiguous<double>& wanted) {
+  ElasticNetPath path;
+  path.l1 = as_vector(knots);
+  path.sampled_below = sampled_below;
+  if (stop_reason == "noise_floor") path.stop_reason = StopReason::noise_floor;
+  std::vector<Index> above;
+  std::vector<double> fractions;
+  for (const double penalty : as_span(wanted)) {
+    const auto [knot, fraction] = path.locate(penalty);
+    above.push_back(knot);
+    fractions.push_back(fraction);
+  }
+  return py::make_tuple(to_array(std::move(above)), to_array(std::move(fractions)));
 }
 
 void bind_in_memory(py::module_& module) {
@@ -132,18 +110,19 @@ void bind_in_memory(py::module_& module) {
                  return enet_path(data.view, l2, model, l1_min, execution);
                }));
              });
-  module.def("loo_residuals", [](const Data& data, const Contiguous<double>& l1, double l2,
-                                 bool exact, const py::dict& given, bool relax, int threads) {
-    const ModelOptions model = model_options(given);
-    py::list out;
-    for (auto& residuals : run_native(threads, py::none(), [&](const Execution& execution) {
-           return loo_residuals(data.view, as_span(l1), l2, loo_method(exact), model, relax,
-                                execution);
-         })) {
-      out.append(to_array(std::move(residuals)));
-    }
-    return out;
-  });
+  module.def(
+      "loo_residuals", [](const Data& data, const Contiguous<double>& l1, double l2,
+                          const py::str& name, const py::dict& given, bool relax, int threads) {
+        const LooMethod method = loo_method(name);
+        const ModelOptions model = model_options(given);
+        py::list out;
+        for (auto& residuals : run_native(threads, py::none(), [&](const Execution& execution) {
+               return loo_residuals(data.view, as_span(l1), l2, method, model, relax, execution);
+             })) {
+          out.append(to_array(std::move(residuals)));
+        }
+        return out;
+      });
   module.def("predict", [](const py::object& x, const Strided<double>& coef,
                            const Contiguous<double>& intercept, int threads) {
     const Features features(x);
@@ -152,15 +131,23 @@ void bind_in_memory(py::module_& module) {
       return predict_linear(features.view, coef_view, as_span(intercept), execution);
     }));
   });
-  module.def(
-      "interval_half_width", [](const Contiguous<double>& errors, const Contiguous<double>& weights,
-                                double effective_size, double level) {
-        return interval_half_width({as_vector(errors), as_vector(weights), effective_size}, level);
-      });
+  module.def("interval", [](const py::object& state, const Contiguous<double>& predictions,
+                            const py::object& x, double level,
+                            const std::optional<Contiguous<double>>& weights, int threads) {
+    const auto intervals = from_state<LinearIntervals>(state);
+    const Features features(x);
+    return bindings::to_python(run_native(threads, py::none(), [&](const Execution& execution) {
+      return interval_around(intervals, as_span(predictions), features.view, level, execution,
+                             as_span(weights));
+    }));
+  });
+  module.def("locate", &locate);
+  module.def("check_size", [](Index rows, Index columns, const py::str& storage) {
+    check_linear_size(rows, columns, named<Storage>(storage, {"dense", "sparse"}));
+  });
 }
 
 void bind_blockwise(py::module_& module) {
-  using Values = std::vector<double>;
   module.def("require_blockwise", [](const py::dict& given, Index features) {
     require_blockwise(search_options(given), features);
   });
@@ -171,51 +158,50 @@ void bind_blockwise(py::module_& module) {
         });
       }))
       .def("merge", py::overload_cast<const Moments&, const Moments&>(&merge))
-      .def(py::pickle(
-          [](const Moments& m) {
-            return py::make_tuple(m.n_features, m.n_targets, m.n_rows, m.weight, m.centred,
-                                  m.origin, m.mean, m.scale, to_array(m.correlations));
-          },
-          [](const py::tuple& s) {
-            return Moments{s[0].cast<Index>(),
-                           s[1].cast<Index>(),
-                           s[2].cast<Index>(),
-                           s[3].cast<double>(),
-                           s[4].cast<bool>(),
-                           s[5].cast<Values>(),
-                           s[6].cast<Values>(),
-                           s[7].cast<Values>(),
-                           as_vector(s[8].cast<Contiguous<double>>())};
-          }));
-  py::class_<BlockwiseSearch>(module, "BlockwiseSearch")
-      .def(py::init([](const Moments& moments, const py::dict& given,
-                       const std::vector<Contiguous<double>>& earlier_sums, int threads) {
+      .def(pickled<Moments>());
+  py::class_<LooSums>(module, "LooSums")
+      .def("merge", py::overload_cast<const LooSums&, const LooSums&>(&merge))
+      .def(pickled<LooSums>());
+  py::class_<PassRequest>(module, "PassRequest").def(pickled<PassRequest>());
+  py::class_<BlockwisePass>(module, "BlockwisePass")
+      .def(py::init([](const Moments& moments, const py::dict& given, const PassRequest& request,
+                       int threads) {
         const ElasticNetOptions options = search_options(given);
         return run_native(threads, py::none(), [&](const Execution& execution) {
-          auto search = std::make_unique<BlockwiseSearch>(moments, options, execution);
-          for (const auto& sums : earlier_sums) search->update({as_vector(sums)}, execution);
-          return search;
+          return BlockwisePass(moments, options, request, execution);
+        });
+      }))
+      .def("curve_sums",
+           [](const BlockwisePass& pass, const Data& block, int threads) {
+             return run_native(threads, py::none(), [&](const Execution& execution) {
+               return pass.curve_sums(block.view, execution);
+             });
+           })
+      .def("leave_out", [](const BlockwisePass& pass, const Data& block, int threads) {
+        BlockResiduals out = run_native(threads, py::none(), [&](const Execution& execution) {
+          return pass.leave_out(block.view, execution);
+        });
+        return py::make_tuple(to_array(std::move(out.loo_residuals)),
+                              to_array(std::move(out.leverage)), std::move(out.sums));
+      });
+  py::class_<BlockwiseSearch>(module, "BlockwiseSearch")
+      .def(py::init([](const Moments& moments, const py::dict& given, int threads) {
+        const ElasticNetOptions options = search_options(given);
+        return run_native(threads, py::none(), [&](const Execution& execution) {
+          return std::make_unique<BlockwiseSearch>(moments, options, execution);
         });
       }))
       .def("has_chosen", &BlockwiseSearch::has_chosen)
-      .def("curve_sums",
-           [](const BlockwiseSearch& search, const Data& block, int threads) {
-             return to_array(run_native(threads, py::none(), [&](const Execution& execution) {
-               return search.curve_sums(block.view, execution).values;
-             }));
+      .def("request", &BlockwiseSearch::request, py::return_value_policy::copy)
+      .def("update",
+           [](BlockwiseSearch& search, const LooSums& sums, int threads) {
+             run_native(threads, py::none(),
+                        [&](const Execution& execution) { search.update(sums, execution); });
            })
-      .def("leave_out",
-           [](const BlockwiseSearch& search, const Data& block, int threads) {
-             BlockResiduals out = run_native(threads, py::none(), [&](const Execution& execution) {
-               return search.leave_out(block.view, execution);
-             });
-             const std::vector<Index> shape = {block.view.y.rows, block.view.y.cols};
-             return py::make_tuple(to_array(std::move(out.loo_residuals), shape),
-                                   to_array(std::move(out.leverage), shape),
-                                   to_array(std::move(out.sums.values)));
-           })
-      .def("finish", [](const BlockwiseSearch& search, const Contiguous<double>& sums) {
-        return to_python(search.finish({as_vector(sums)}));
+      .def("finish", [](const BlockwiseSearch& search, const LooSums& sums, int threads) {
+        return to_python(run_native(threads, py::none(), [&](const Execution& execution) {
+          return search.finish(sums, execution);
+        }));
       });
 }
 

@@ -10,10 +10,8 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.metrics import r2_score
 from sklearn.utils.validation import check_is_fitted
 
-from loofit._inputs import Floats, is_dask
-
-FORMAT = 1
-"""Version of the fitted state. Any change to that state raises it and adds a migration."""
+from loofit._formats import FORMAT, migrated
+from loofit._inputs import Floats, check_level, check_response, check_weights, is_dask
 
 
 class Regressor(RegressorMixin, BaseEstimator):
@@ -29,7 +27,8 @@ class Regressor(RegressorMixin, BaseEstimator):
         Parameters
         ----------
         X : array-like of shape (n_queries, n_features)
-            The queries. A Dask array or frame gives a lazy Dask array.
+            The queries. A Dask array or frame gives a lazy Dask array, or after a join, sort or
+            shuffle a lazy column of that frame.
 
         Returns
         -------
@@ -37,18 +36,57 @@ class Regressor(RegressorMixin, BaseEstimator):
         """
         check_is_fitted(self)
         if is_dask(X):
-            from loofit._dask import predict_lazily
+            from loofit._dask import queries
 
-            return predict_lazily(self, X)
+            return queries.predict(self, X)
         return self._predict(X)
+
+    def predict_interval(
+        self, X: Any, level: float = 0.9, *, sample_weight: Any = None
+    ) -> tuple[Any, Any]:
+        """Return bounds that cover a new response with probability `level`.
+
+        They are calibrated on held-out errors. They follow the noise, and widen where the query is
+        far from the data.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_queries, n_features)
+        level : float
+            Strictly between 0 and 1.
+        sample_weight : array-like of shape (n_queries,), optional
+            After a weighted fit, each query's weight in the same units, which then sets its width.
+            Without it, the bounds cover `level` of both the rows and their weight.
+
+        Returns
+        -------
+        lower, upper : ndarray, each shaped like the prediction
+        """
+        check_is_fitted(self)
+        level = check_level(level)
+        if is_dask(X):
+            from loofit._dask import queries
+
+            return queries.predict_interval(self, X, level, sample_weight)
+        return self._predict_interval(X, level, sample_weight)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the coefficient of determination of the prediction, as scikit-learn does."""
-        values = self.predict(X), y, sample_weight
-        prediction, y, weights = (v.compute() if is_dask(v) else v for v in values)
+        check_is_fitted(self)
+        if is_dask(X):
+            from loofit._dask import queries
+
+            prediction, y, weights = queries.scored_rows(self, X, y, sample_weight)
+        else:
+            prediction = self._predict(X)
+            y = check_response(y, len(prediction), multi_output=True)
+            weights = check_weights(sample_weight, len(y))
         return float(r2_score(y, prediction, sample_weight=weights))
 
     def _predict(self, X: Any) -> Floats:
+        raise NotImplementedError
+
+    def _predict_interval(self, X: Any, level: float, sample_weight: Any) -> tuple[Floats, Floats]:
         raise NotImplementedError
 
     @contextmanager
@@ -66,13 +104,4 @@ class Regressor(RegressorMixin, BaseEstimator):
         return {**self.__dict__, "_format": FORMAT}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        state = dict(state)
-        found = state.pop("_format", None)
-        if not isinstance(found, int) or found < 1:
-            raise ValueError("The saved model is corrupt: it has no valid format number.")
-        if found > FORMAT:
-            raise ValueError(
-                f"The model was saved in format {found} by a newer loofit; this version reads "
-                f"formats up to {FORMAT}. Upgrade loofit to open it."
-            )
-        self.__dict__.update(state)
+        self.__dict__.update(migrated(state))

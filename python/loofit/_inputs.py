@@ -5,14 +5,18 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from numbers import Integral, Number, Real
 from typing import Any
 
+import joblib
 import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
-from sklearn.model_selection import GroupKFold, KFold, check_cv
+from sklearn.model_selection import check_cv
 from sklearn.utils.validation import check_array, column_or_1d, validate_data
+
+from loofit._core import available_threads
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
@@ -30,8 +34,9 @@ def check_features(
 ) -> Any:
     """Return X as an aligned float64 matrix, without a copy if it already is one.
 
-    With `compact`, float32 and sparse input stay so. With `estimator`, the feature names and
-    count are recorded (`reset`) or compared. Native code checks that the values are finite.
+    With `compact`, float32, sparse and memory-mapped input stay so. With `estimator`, the
+    feature names and count are recorded (`reset`) or compared. Native code checks that the values
+    are finite.
     """
     clean = _as_floats(X, name, compact=compact, matrix=True)
     if estimator is not None:
@@ -41,12 +46,18 @@ def check_features(
 
 def check_columns(X: Any, estimator: Any, *, reset: bool) -> None:
     """Record or compare the feature names and count, without reading any value."""
-    _check_column_order(X, None if reset else getattr(estimator, "feature_names_in_", None))
+    if not reset:
+        _check_column_order(X, getattr(estimator, "feature_names_in_", estimator._columns_))
     validate_data(estimator, X, reset=reset, skip_check_array=True)
-    names = list(getattr(X, "columns", ())) if reset else []
+    if not reset:
+        return
+    names = list(getattr(X, "columns", ()))
+    estimator._columns_ = None
     if names and all(isinstance(name, str) for name in names):
         # Not every scikit-learn release recognizes every polars frame.
         estimator.feature_names_in_ = np.array(names, dtype=object)
+    elif names:
+        estimator._columns_ = [_plain_name(name) for name in names]
 
 
 def check_response(
@@ -75,28 +86,36 @@ def check_weights(sample_weight: Any, rows: int) -> Floats | None:
     return weights
 
 
+def is_missing(label: Any) -> bool:
+    # pandas' NA is not even unequal to itself.
+    return label is None or str(label == label) != "True"
+
+
 def check_groups(groups: Any, rows: int) -> Indices | None:
     """Return labels of any sortable type as codes from 0."""
     if groups is None:
         return None
-    labels = np.asarray(groups)
+    if is_dask(groups):
+        groups = _computed(groups, "groups")
+    if np.ma.is_masked(groups):
+        raise ValueError("groups contains a masked (missing) label.")
+    # NumPy would turn a NaN among text into the label "nan".
+    labels = np.asarray(groups, dtype=None if hasattr(groups, "dtype") else object)
     if labels.ndim != 1:
         raise ValueError(f"groups must have one dimension, got shape {labels.shape}.")
     _check_length("groups", len(labels), rows)
     try:
         distinct, codes = np.unique(labels, return_inverse=True)
-        if any(label is None or label != label for label in distinct):
+        if any(map(is_missing, distinct)):
             raise ValueError("groups contains a missing label.")
     except TypeError as error:
         raise ValueError(f"groups has missing labels or labels of mixed types: {error}") from None
     return codes
 
 
-def check_folds(cv: Any, X: Any, y: Floats, groups: Indices | None) -> Folds:
-    """Return the row numbers of each split. An integer shuffles, and keeps groups whole."""
+def check_folds(cv: Any, X: Any, y: Floats, groups: Any) -> Folds:
+    """Return the row numbers of each split. A splitter gets `groups` as the user gave them."""
     try:
-        if isinstance(cv, Integral):
-            cv = KFold(cv, shuffle=True, random_state=0) if groups is None else GroupKFold(cv)
         splits = list(check_cv(cv).split(X, y, groups))
         rows = np.arange(len(y))
         folds = [(rows[np.asarray(train)], rows[np.asarray(test)]) for train, test in splits]
@@ -108,12 +127,17 @@ def check_folds(cv: Any, X: Any, y: Floats, groups: Indices | None) -> Folds:
 
 
 def check_threads(n_threads: Any) -> int:
-    """Return the native thread count, where 0 stands for every available processor."""
     if n_threads is None:
-        return 0
+        return min(available_threads(), _processor_quota())
     if not isinstance(n_threads, Integral) or not 1 <= int(n_threads) <= MAX_THREADS:
         raise ValueError(f"n_threads must be None or from 1 to {MAX_THREADS}, got {n_threads!r}.")
     return int(n_threads)
+
+
+@cache
+def _processor_quota() -> int:
+    """It allows for a container's limit, and takes longer to read than a small fit does."""
+    return int(joblib.cpu_count())
 
 
 def check_level(level: Any) -> float:
@@ -142,9 +166,13 @@ def _check_length(name: str, length: int, rows: int) -> None:
 def _check_column_order(X: Any, fitted_names: Any) -> None:
     if fitted_names is None or not hasattr(X, "columns"):
         return
-    given, expected = list(X.columns), list(fitted_names)
-    if given != expected and len(given) == len(expected) and set(given) == set(expected):
-        at = next(j for j, name in enumerate(given) if name != expected[j])
+    given, expected = list(map(_plain_name, X.columns)), list(fitted_names)
+    if given == expected or len(given) != len(expected):
+        return
+    known = set(expected)
+    moved = [j for j, name in enumerate(given) if name != expected[j] and name in known]
+    if moved:
+        at = moved[0]
         raise ValueError(
             "The feature names should match those that were passed during fit.\n"
             "Feature names must be in the same order as they were in fit.\n"
@@ -152,13 +180,31 @@ def _check_column_order(X: Any, fitted_names: Any) -> None:
         )
 
 
+def _plain_name(name: Any) -> Any:
+    """A column's name in a form that can be saved without its library."""
+    if isinstance(name, str | int):
+        return name
+    return float(name) if isinstance(name, Real) and name == name else str(name)
+
+
+def _computed(data: Any, name: str) -> Any:
+    """Return a Dask collection that goes with rows in memory."""
+    from loofit._dask.order import Order, order_of, unpaired
+
+    if order_of(data) != Order():
+        raise unpaired(name)
+    return data.compute()
+
+
 def _as_floats(data: Any, name: str, *, compact: bool = False, matrix: bool = False) -> Any:
     dtypes = [np.float64, np.float32] if compact else [np.float64]
     plain = type(data) is np.ndarray and data.dtype in dtypes and data.size and data.flags.aligned
     if plain and (data.ndim == 2 or (data.ndim == 1 and not matrix)):
         return data  # check_array would cost more than a small fit.
+    if compact and isinstance(data, np.memmap) and data.ndim == 2 and data.dtype.kind in "biuf":
+        return data  # Native code converts it as it reads.
     if is_dask(data):
-        data = data.compute()
+        data = data.compute() if matrix else _computed(data, name)
     if np.ma.is_masked(data):
         raise ValueError(f"{name} contains masked (missing) values.")
     _reject_non_numbers(data, name)

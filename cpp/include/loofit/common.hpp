@@ -23,6 +23,8 @@ struct Span {
   Span(const T* first, Index count) : data(first), size(count) {}
   Span(const std::vector<T>& values)
       : data(values.data()), size(static_cast<Index>(values.size())) {}
+  /// A temporary would be gone before the span is read. Give it a name.
+  Span(const std::vector<T>&&) = delete;
 
   [[nodiscard]] bool empty() const { return size == 0; }
   const T& operator[](Index i) const { return data[i]; }
@@ -81,6 +83,15 @@ class Interrupted : public std::runtime_error {
  public:
   Interrupted() : std::runtime_error("interrupted by the progress callback") {}
 };
+
+/// A solver could not reach an answer that it can vouch for, although the input is valid.
+class SolverError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// The number of threads that `n_threads = 0` stands for.
+int available_threads();
 
 /// The instruction set in use: "baseline", "avx2" or "avx512". The environment variable
 /// LOOFIT_INSTRUCTION_SET, read once, caps it.

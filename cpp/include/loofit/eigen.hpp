@@ -25,9 +25,9 @@ Span<typename Derived::Scalar> vector_view(const Eigen::DenseBase<Derived>& vect
   return {vector.derived().data(), vector.size()};
 }
 
-/// The matrix must be compressed, and have Index as its index type.
-template <int Options>
-SparseView sparse_view(const Eigen::SparseMatrix<double, Options, Index>& matrix) {
+/// The matrix must be compressed, and have int or Index as its index type.
+template <int Options, class Id>
+BasicSparseView<Id> sparse_view(const Eigen::SparseMatrix<double, Options, Id>& matrix) {
   if (!matrix.isCompressed()) throw std::invalid_argument("X needs makeCompressed() first");
   return {matrix.rows(),
           matrix.cols(),

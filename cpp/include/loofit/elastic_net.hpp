@@ -16,20 +16,39 @@
 #include <vector>
 
 #include "loofit/common.hpp"
+#include "loofit/interval.hpp"
 
 namespace loofit {
 
 /// Compressed sparse rows or columns. Indices may be unsorted; repeated ones are summed.
-struct SparseView {
+template <class Id>
+struct BasicSparseView {
   Index rows = 0;
   Index cols = 0;
   bool by_rows = false;
-  Span<Index> offsets;
-  Span<Index> indices;
+  Span<Id> offsets;
+  Span<Id> indices;
   VectorView values;
 };
 
-using FeatureView = std::variant<MatrixView, BasicMatrixView<float>, SparseView>;
+using SparseView = BasicSparseView<Index>;
+
+/// A dense matrix of any other type, converted value by value as it is read. Strides count bytes.
+struct ConvertedView {
+  const char* data = nullptr;
+  Index rows = 0;
+  Index cols = 0;
+  Index row_stride = 0;
+  Index col_stride = 0;
+  double (*convert)(const char*) = nullptr;
+
+  double operator()(Index row, Index col) const {
+    return convert(data + row * row_stride + col * col_stride);
+  }
+};
+
+using FeatureView = std::variant<MatrixView, BasicMatrixView<float>, SparseView,
+                                 BasicSparseView<std::int32_t>, ConvertedView>;
 
 struct LinearData {
   FeatureView x;
@@ -38,6 +57,7 @@ struct LinearData {
   Span<Index> groups = {};  ///< Rows with the same label are left out together.
 };
 
+enum class Storage { dense, sparse };
 enum class Variant { naive, corrected };
 enum class LooMethod { closed_form, exact };
 enum class Rule { min, one_standard_error };
@@ -63,8 +83,8 @@ struct ElasticNetOptions {
   Rule rule = Rule::min;
   bool relax = false;    ///< Least squares on the selected features, chosen by exact LOO or `cv`.
   std::vector<Fold> cv;  ///< If given, these splits choose in place of LOO.
-  /// Copies of a row go wherever `cv` puts the first of them. Random splits need that.
-  bool copies_follow = false;
+  /// Or so many random folds, which keep groups, or else copies of a row, together.
+  std::optional<Index> n_folds;
 };
 
 enum class StopReason {
@@ -73,7 +93,7 @@ enum class StopReason {
   past_minimum,  ///< The error curve was clearly past its minimum.
   max_features,
   noise_floor,  ///< Smaller penalties are lost in rounding; the last knot stands for them.
-  step_limit,   ///< It gave up after too many knots.
+
 };
 
 /// The solution as a piecewise linear function of l1, at one l2.
@@ -91,7 +111,15 @@ struct ElasticNetPath {
   double sampled_below = 0;
   StopReason stop_reason = StopReason::complete;
 
-  /// These throw std::invalid_argument where the path is not known.
+  /// A penalty lies `fraction` of the way from `knot` to the next one.
+  struct Position {
+    Index knot;
+    double fraction;
+  };
+
+  /// These snap to a knot within rounding, and throw std::invalid_argument where the path is not
+  /// known.
+  [[nodiscard]] Position locate(double penalty) const;
   [[nodiscard]] std::vector<double> coef_at(double penalty) const;
   [[nodiscard]] double intercept_at(double penalty) const;
   /// The sign of every coefficient between knots `segment` and `segment + 1`.
@@ -107,11 +135,18 @@ struct LooCurve {
   std::vector<double> standard_error;
 };
 
-/// A sample of held-out errors, from which prediction intervals are read.
-struct ErrorSample {
-  std::vector<double> errors;
-  std::vector<double> weights;
-  double effective_size = 0;  ///< Of the weighted rows behind it.
+/// What prediction intervals need. They come from `cv` if given, and otherwise from LOO.
+struct LinearIntervals {
+  IntervalModel widths;
+  Leverage leverage;
+};
+
+/// The ways to a held-out residual.
+enum class Engine {
+  closed_form,  ///< Keeps the signs of the full fit.
+  pivots,       ///< Exact: active-set steps from the full fit.
+  dual,         ///< Exact: conjugate gradients on the rows x rows system.
+  refit,        ///< Exact: a path of its own.
 };
 
 struct ElasticNetFit {
@@ -122,13 +157,17 @@ struct ElasticNetFit {
   std::vector<double> loo_residuals;  ///< Exact: each refit may select other features.
   double loo_error = 0;               ///< Their weighted mean square.
   double loo_standard_error = 0;
+  std::vector<Engine> loo_engines;  ///< Those that gave `loo_residuals`.
   std::optional<double> cv_error;
   std::vector<double> leverage;
   Index n_duplicates = 0;  ///< Rows that repeat an earlier one and were left out with it.
-  ErrorSample held_out;    ///< From `cv` if given, and otherwise from LOO.
-  ElasticNetPath path;     ///< At the chosen l2, as far as the search went.
+  LinearIntervals intervals;
+  ElasticNetPath path;  ///< At the chosen l2, as far as the search went.
   std::vector<LooCurve> curves;
 };
+
+/// Throws if X would be too large for a linear fit, so that a caller need not convert it first.
+void check_linear_size(Index rows, Index columns, Storage storage);
 
 /// Chooses the penalties and fits, once per column of y.
 std::vector<ElasticNetFit> fit_elastic_net(const LinearData& data,
@@ -157,7 +196,16 @@ inline std::vector<double> predict(const ElasticNetFit& fit, const FeatureView& 
   return predict_linear(x, coef, {&fit.intercept, 1}, execution);
 }
 
-/// A prediction plus or minus this covers a new response with probability about `level`.
-double interval_half_width(const ErrorSample& held_out, double level = 0.9);
+/// Bounds around `predictions` that hold a new response with probability `level`. With
+/// `sample_weight`, each is that of a row of its weight, as the fit's rows were weighted.
+Interval interval_around(const LinearIntervals& intervals, VectorView predictions,
+                         const FeatureView& x, double level = 0.9, const Execution& execution = {},
+                         VectorView sample_weight = {});
+
+inline Interval predict_interval(const ElasticNetFit& fit, const FeatureView& x, double level = 0.9,
+                                 const Execution& execution = {}, VectorView sample_weight = {}) {
+  const std::vector<double> predictions = predict(fit, x, execution);
+  return interval_around(fit.intervals, predictions, x, level, execution, sample_weight);
+}
 
 }  // namespace loofit

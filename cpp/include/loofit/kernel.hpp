@@ -9,10 +9,13 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
+#include <variant>
 #include <vector>
 
 #include "loofit/common.hpp"
+#include "loofit/interval.hpp"
 
 namespace loofit {
 
@@ -60,29 +63,34 @@ struct KernelRegressionOptions {
   bool exact = false;  ///< Keep to exact sums above 20,000 rows too.
 };
 
-/// Piecewise-linear functions. Curve i has the knots from offsets[i] up to offsets[i + 1].
-struct Curves {
-  std::vector<Index> offsets = {0};
-  std::vector<double> x;
-  std::vector<double> y;
+/// What a kernel makes of the features.
+struct KernelInputs {
+  Curves maps;  ///< For each feature, from its values to the coordinate that kernels act on.
+  std::vector<Index> categorical;
 };
 
-/// What prediction needs, for either method. It is plain data, and is checked before every use.
-struct KernelModel {
+/// coef . x
+struct LinearComponent {
+  std::vector<double> coef;
+  Leverage leverage;
+  double error_size = 0;  ///< Of the line alone, in the units of y.
+};
+
+enum class GaussianForm {
+  plain,
+  truncated,  ///< Replaced by a polynomial of bounded support.
+  nearest,    ///< Reaches the nearest row however far, as a single estimate does.
+};
+
+/// A sum of stages, each a kernel estimate over the same features, in units of `y_scale`.
+struct JointComponent {
   Kernel kernel = Kernel::gaussian;
-  bool truncated = false;  ///< The Gaussian is replaced by a polynomial of bounded support.
-  bool single = false;     ///< One estimate, whose Gaussian reaches the nearest row however far.
+  GaussianForm gaussian = GaussianForm::plain;
   int degree = 0;
   double damping = 0;
-
-  /// prediction = intercept + coef . x + y_scale * (sum of the stages)
-  double intercept = 0;
-  std::vector<double> coef;  ///< Empty without a linear base.
-  double y_scale = 1;
-
-  /// For each feature, the map from its values to the coordinate that kernels act on.
-  Curves maps;
-  std::vector<Index> categorical;
+  /// A local plane is followed so many standard deviations from the mean of its rows, and further
+  /// as they grow in number. 0: any distance.
+  double reach = 0;
 
   std::vector<Index> features;     ///< The features that the stages may use.
   std::vector<double> scales;      ///< Stages x `features`: inverse bandwidths, in coordinates.
@@ -90,14 +98,43 @@ struct KernelModel {
   std::vector<double> weights;     ///< The weight of the rows behind each centre.
   std::vector<Index> stage_spans;  ///< Stages x 2: the first centre and the number of centres.
   std::vector<double> values;      ///< For each stage in turn, its centres' weighted residuals.
+};
 
-  /// The noise level is a product of curves, each of a coordinate or (-1) of the prediction.
-  std::vector<Index> noise_inputs;
-  Curves noise;
-  double noise_level = 0;
-  double thin_mass = 1;        ///< With fewer neighbours than this, little is known about y.
-  std::vector<double> scores;  ///< Held-out errors over their expected size, ascending.
-  std::vector<double> levels;  ///< The coverage that each score gives, ascending.
+using KernelComponent = std::variant<LinearComponent, JointComponent>;
+
+/// How the sum of the components becomes a prediction.
+enum class Link { identity };
+
+struct KernelIntervals {
+  IntervalModel widths;  ///< Its inputs are coordinates.
+  double thin_mass = 1;  ///< With fewer neighbours than this, little is known about y.
+  /// For some categorical features, the errors where the label was not seen in training.
+  std::vector<Index> unseen_features;
+  std::vector<WidthModel> unseen;
+};
+
+/// A fitted model as plain data: prediction = link(intercept + the sum of the components).
+struct KernelParts {
+  Link link = Link::identity;
+  double intercept = 0;
+  double y_scale = 1;
+  KernelInputs inputs;
+  std::vector<KernelComponent> components;
+  KernelIntervals intervals;
+};
+
+/// What prediction needs, for either method. It never changes, so copies share their parts.
+class KernelModel {
+ public:
+  KernelModel() = default;
+  /// Throws std::invalid_argument unless the parts are safe to evaluate.
+  explicit KernelModel(KernelParts parts);
+
+  /// Throws std::invalid_argument for a model that has none.
+  [[nodiscard]] const KernelParts& parts() const;
+
+ private:
+  std::shared_ptr<const KernelParts> parts_;
 };
 
 struct KernelEnsembleFit {
@@ -115,10 +152,7 @@ struct KernelRegressionFit {
   double loo_error = 0;  ///< Mean squared leave-one-out residual.
 };
 
-struct KernelInterval {
-  std::vector<double> lower;
-  std::vector<double> upper;
-};
+using KernelInterval = Interval;
 
 /// Throws if X would be too large for any kernel fit, so that a caller need not assemble it first.
 void check_kernel_size(Index rows, Index columns);
@@ -144,9 +178,10 @@ std::vector<double> staged_predict(const KernelModel& model, MatrixView X,
 std::vector<double> predict_gradient(const KernelModel& model, MatrixView X,
                                      const Execution& execution = {});
 
-/// Bounds that hold a new observation with probability `level`.
+/// Bounds that hold a new observation with probability `level`. With `sample_weight`, each is that
+/// of a row of its weight, as the fit's rows were weighted.
 KernelInterval predict_interval(const KernelModel& model, MatrixView X, double level = 0.9,
-                                const Execution& execution = {});
+                                const Execution& execution = {}, VectorView sample_weight = {});
 
 /// The sum of the last stage's kernel weights, where an average row at the query counts 1.
 std::vector<double> effective_neighbors(const KernelModel& model, MatrixView X,

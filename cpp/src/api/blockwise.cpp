@@ -1,152 +1,66 @@
 #include "loofit/blockwise.hpp"
 
-#include <algorithm>
-#include <cmath>
-#include <map>
-#include <set>
 #include <utility>
 
 #include "api/linear_options.hpp"
-#include "lars/leave_out.hpp"
-#include "lars/search.hpp"
-#include "lars/selection.hpp"
+#include "data/dominance.hpp"
+#include "linear/fit/block_pass.hpp"
 #include "support/validation.hpp"
 
 namespace loofit {
 namespace {
 
-// Intervals come from a histogram of the standardized errors, with bins 1% wide.
-constexpr Index kBinsPerOctave = 64, kLowestOctave = -50, kBins = 64 * kBinsPerOctave;
-constexpr Index kWeightSums = 3;
-
-Index bin_of(double error) {
-  const double bin = std::ceil((std::log2(std::abs(error)) - kLowestOctave) * kBinsPerOctave);
-  return bin > 0 ? static_cast<Index>(std::min<double>(bin, kBins - 1)) : 0;
+PassRequest::Item item_for(Index target, CurveKey curve, std::optional<double> l1) {
+  return {target, curve.l2, curve.guard == Guard::guarded, l1};
 }
 
-double top_of(Index bin) {
-  return std::exp2(static_cast<double>(bin) / kBinsPerOctave + kLowestOctave);
-}
-
-void append(LooSums& sums, const Losses& losses) {
-  sums.values.insert(sums.values.end(), losses.sums.begin(), losses.sums.end());
-}
-
-void set_weights(LooSums& sums, const Dataset& data) {
-  const UnitWeights weights = unit_weights(data);
-  sums.values = {weights.units, weights.total, weights.squares};
-}
-
-/// Reads sums back in the order in which they were appended.
-class SumsReader {
- public:
-  explicit SumsReader(const LooSums& sums) : values_(sums.values) {
-    const double* first = take(kWeightSums);
-    weights = {first[0], first[1], first[2]};
-    require(std::abs(weights.total - 1) < 1e-6,
-            "the blocks do not hold the rows that the moments were taken from");
+/// All that the searches ask for now or may ask for next, or else their choices.
+PassRequest request_of(const std::vector<Search>& searches, const ElasticNetOptions& options,
+                       RowsApart apart) {
+  PassRequest pass{PassRequest::Kind::errors, {}, std::move(apart)};
+  for (Index target = 0; target < length(searches); ++target) {
+    const Search::Request request = searches[target].next().value_or(Search::Request());
+    for (const auto* curves : {&request.curves, &request.spare_curves}) {
+      for (const CurveKey& curve : *curves) pass.items.push_back(item_for(target, curve, {}));
+    }
+    for (const Choice& rival : request.finalists)
+      pass.items.push_back(item_for(target, rival.curve, rival.l1));
   }
-
-  const double* take(Index size) {
-    require(used_ + size <= values_.size, "the sums belong to another search");
-    return values_.data + std::exchange(used_, used_ + size);
+  if (!pass.items.empty()) return pass;
+  pass.kind = PassRequest::Kind::last;
+  for (Index target = 0; target < length(searches); ++target) {
+    const Choice choice = choice_of(searches[target].result(), options);
+    pass.items.push_back(item_for(target, choice.curve, choice.l1));
   }
-  Losses take_losses() {
-    Losses losses;
-    losses.merge(take(Losses::kSums));
-    return losses;
-  }
-  void require_end() const { require(used_ == values_.size, "the sums belong to another search"); }
+  return pass;
+}
 
-  UnitWeights weights;
-
- private:
-  VectorView values_;
-  Index used_ = 0;
-};
-
-/// A candidate whose whole grid is measured in one pass.
-struct Pending {
-  std::unique_ptr<Candidate> candidate;
-  std::vector<double> l1;
-};
-
-struct Target {
-  std::shared_ptr<const Problem> problem;
-  Candidates tried;
-  std::vector<Pending> pending;
-  std::set<double> needs_care;  // Values of l2 whose plain curve was inflated.
-  std::vector<Choice> rivals;   // Awaiting their exact errors.
-  Choice choice{};
-  ElasticNetFit fit;
-};
+std::shared_ptr<const Moments> checked(Moments moments, const ElasticNetOptions& options) {
+  require_usable(moments, options.model.fit_intercept);
+  require_blockwise(options, moments.n_features);
+  require_two_units(moments.n_rows, {});
+  return std::make_shared<Moments>(std::move(moments));
+}
 
 }  // namespace
-
-struct BlockwiseSearch::State {
-  /// Prepares the next pass for one target, or makes its choice.
-  void plan(Target& target, Workers& workers) const {
-    const std::vector<double> l2 = next_l2(*target.problem, options, target.tried, true);
-    target.pending.resize(l2.size());
-    const Index size = moments->n_features;
-    workers.parallel_for(count(l2), flops(size, size, 20 * size), [&](Index i) {
-      Pending& pending = target.pending[i];
-      pending.candidate = std::make_unique<Candidate>(target.problem, options, l2[i],
-                                                      target.needs_care.count(l2[i]) > 0, workers);
-      pending.l1 = pending.candidate->grid().next_batch(std::numeric_limits<Index>::max());
-    });
-    if (!l2.empty()) return;
-    target.rivals = finalists(target.tried, options);
-    if (target.rivals.size() == 1) settle(target, 0, workers);
-  }
-
-  void settle(Target& target, std::size_t winner, Workers& workers) const {
-    target.choice = choose(*target.rivals[winner].candidate, options);
-    target.rivals.clear();
-    target.fit = describe(target.tried, target.choice, options, workers);
-  }
-
-  /// Adopts the measured candidates that a search one step at a time would have tried.
-  void adopt_pending(Target& target) const {
-    std::map<double, std::unique_ptr<Candidate>> sound;
-    for (auto& [candidate, l1] : target.pending) {
-      const double l2 = candidate->curve.l2;
-      if (candidate->is_inflated()) {
-        target.needs_care.insert(l2);
-      } else {
-        sound[l2] = std::move(candidate);
-      }
-    }
-    for (std::vector<double> l2; !(l2 = next_l2(*target.problem, options, target.tried)).empty();) {
-      if (!std::all_of(l2.begin(), l2.end(), [&](double x) { return sound.count(x) > 0; })) return;
-      for (const double wanted : l2) insert_in_order(target.tried, std::move(sound[wanted]));
-    }
-  }
-
-  [[nodiscard]] Source source_of(const LinearData& block) const {
-    require(block.groups.empty(), "groups cannot be left out blockwise: a group may span blocks");
-    return {block, moments};
-  }
-
-  std::shared_ptr<const Moments> moments;
-  ElasticNetOptions options;
-  std::vector<Target> targets;
-};
 
 void require_blockwise(const ElasticNetOptions& options, Index n_features) {
   require(n_features <= kMaxBlockwiseFeatures, "X has ", n_features,
           " columns, too many for a Gram matrix; the limit for a blockwise fit is ",
           kMaxBlockwiseFeatures);
-  require(options.cv.empty(), "cv cannot be used blockwise: its splits need the rows in memory");
+  require(measure_of(options) != Measure::cross_validation,
+          "cv cannot be used blockwise: its splits need the rows in memory");
   require_valid(options, n_features);
 }
 
 Moments moments_of(const LinearData& block, bool fit_intercept, const Execution& execution) {
-  const Table x("X", block.x);
-  require_blockwise({}, x.cols());
-  const Vector weights = checked_weights(block, x, true);
+  require_blockwise({}, shape_of(block.x).second);
   Workers workers(execution);
-  return moments_of(x, Table("y", block.y), WeightedRows(weights), fit_intercept, workers);
+  const Table x("X", block.x, workers);
+  const WeightedRows rows(checked_weights(block, x, Extent::block));
+  Moments moments = moments_of(x, Table("y", block.y), rows, fit_intercept, workers);
+  if (moments.n_rows > 0) moments.extremes = extremes_of(x, rows.ids, workers);
+  return moments;
 }
 
 Moments merge(const Moments& first, const Moments& second) {
@@ -157,131 +71,99 @@ Moments merge(const Moments& first, const Moments& second) {
           "moments of different columns or with different fit_intercept cannot be merged");
   require(first.weight + second.weight <= kLargestValue, "sample_weight sums to more than ",
           kLargestValue);
-  return pooled(first, second, 1);
+  Moments both = pooled(first, second, 1);
+  if (first.extremes.size() == second.extremes.size())
+    both.extremes = merged_extremes(first.extremes, second.extremes);
+  return both;
 }
 
 LooSums merge(const LooSums& first, const LooSums& second) {
-  require(first.values.size() == second.values.size(),
-          "sums of different searches cannot be merged");
-  return {as_std(as_eigen(first.values) + as_eigen(second.values))};
+  require(
+      first.values.size() == second.values.size() && first.records.size() == second.records.size(),
+      "sums of different searches cannot be merged");
+  LooSums both{as_std(as_eigen(first.values) + as_eigen(second.values)), first.records, {}};
+  for (Index i = 0; i < length(both.records); ++i) {
+    both.records[i].insert(both.records[i].end(), second.records[i].begin(),
+                           second.records[i].end());
+  }
+  if (first.moments.n_features > 0) both.moments = merge(first.moments, second.moments);
+  return both;
 }
+
+BlockwisePass::BlockwisePass(Moments moments, ElasticNetOptions options, PassRequest request,
+                             const Execution& execution) {
+  auto shared = checked(std::move(moments), options);
+  Workers workers(execution);
+  pass_ = std::make_shared<BlockPass>(std::move(shared), std::move(options), std::move(request),
+                                      workers);
+}
+
+LooSums BlockwisePass::curve_sums(const LinearData& block, const Execution& execution) const {
+  Workers workers(execution);
+  return pass_->measure(block, workers);
+}
+
+BlockResiduals BlockwisePass::leave_out(const LinearData& block, const Execution& execution) const {
+  Workers workers(execution);
+  return pass_->leave_out(block, workers);
+}
+
+struct BlockwiseSearch::State {
+  std::shared_ptr<const Moments> moments;
+  ElasticNetOptions options;
+  std::vector<Search> searches;
+};
 
 BlockwiseSearch::BlockwiseSearch(Moments moments, ElasticNetOptions options,
                                  const Execution& execution)
-    : state_(std::make_unique<State>()) {
-  require_usable(moments, options.model.fit_intercept);
-  require_blockwise(options, moments.n_features);
-  require_two_units(static_cast<double>(moments.n_rows), false);
-  state_->targets.resize(moments.n_targets);
-  state_->moments = std::make_shared<Moments>(std::move(moments));
-  state_->options = std::move(options);
-  Workers workers(execution);
-  for (Index t = 0; t < count(state_->targets); ++t) {
-    state_->targets[t].problem = std::make_shared<GramProblem>(state_->moments, t);
-    state_->plan(state_->targets[t], workers);
+    : state_(std::make_unique<State>(State{checked(std::move(moments), options), options, {}})) {
+  for (Index target = 0; target < state_->moments->n_targets; ++target) {
+    state_->searches.emplace_back(search_space(Problem(state_->moments, target), options));
   }
+  PassRequest request = Dominance(state_->moments->extremes).any()
+                            ? PassRequest{PassRequest::Kind::dominant_rows, {}, {}}
+                            : request_of(state_->searches, options, {});
+  Workers workers(execution);
+  pass_ =
+      std::make_shared<BlockPass>(state_->moments, std::move(options), std::move(request), workers);
 }
 
 BlockwiseSearch::~BlockwiseSearch() = default;
 
-bool BlockwiseSearch::has_chosen() const {
-  return std::all_of(state_->targets.begin(), state_->targets.end(),
-                     [](const Target& target) { return target.choice.candidate != nullptr; });
-}
+const PassRequest& BlockwiseSearch::request() const { return pass_->request(); }
 
-LooSums BlockwiseSearch::curve_sums(const LinearData& block, const Execution& execution) const {
-  const ElasticNetOptions& options = state_->options;
-  const Source source = state_->source_of(block);
-  Workers workers(execution);
-  LooSums sums;
-  for (Index t = 0; t < count(state_->targets); ++t) {
-    const Dataset data(source, t, source.weights, {}, workers);
-    if (t == 0) set_weights(sums, data);
-    for (const auto& [candidate, l1] : state_->targets[t].pending) {
-      if (l1.empty()) continue;
-      LeaveOut leave_out(data, candidate->path, options.model, curve_method(options), options.relax,
-                         candidate->caution());
-      for (const Losses& losses : leave_out.losses(l1, workers)) append(sums, losses);
-    }
-    for (const Choice& rival : state_->targets[t].rivals) {
-      append(sums, losses_of(data, exact_residuals(data, rival, options, workers)));
-    }
-  }
-  return sums;
-}
+bool BlockwiseSearch::has_chosen() const { return request().kind == PassRequest::Kind::last; }
 
 void BlockwiseSearch::update(const LooSums& all_blocks, const Execution& execution) {
+  require(!has_chosen(), "update comes before the search has chosen");
+  std::vector<Search> searches = state_->searches;
+  RowsApart apart = request().apart;
+  if (request().kind == PassRequest::Kind::dominant_rows) {
+    require(all_blocks.records.size() == 1, "the sums belong to another search");
+    apart = {all_blocks.moments, all_blocks.records[0]};
+  } else {
+    pass_->tell(all_blocks, searches);
+  }
   Workers workers(execution);
-  SumsReader reader(all_blocks);
-  std::vector<std::vector<Losses>> measured;
-  const auto take = [&](std::size_t size) {
-    std::generate_n(std::back_inserter(measured.emplace_back()), size,
-                    [&] { return reader.take_losses(); });
-  };
-  for (const Target& target : state_->targets) {
-    for (const Pending& pending : target.pending) take(pending.l1.size());
-    if (!target.rivals.empty()) take(target.rivals.size());
-  }
-  reader.require_end();
-  auto next = measured.begin();
-  for (Target& target : state_->targets) {
-    if (!target.rivals.empty()) {
-      const std::vector<Losses>& exact = *next++;
-      state_->settle(target, ridge_wins(exact[0], exact[1], reader.weights) ? 1 : 0, workers);
-    }
-    if (target.pending.empty()) continue;
-    for (const auto& [candidate, l1] : target.pending) {
-      candidate->record(l1, *next++, reader.weights);
-      candidate->finish();
-    }
-    state_->adopt_pending(target);
-    target.pending.clear();
-    state_->plan(target, workers);
-  }
+  pass_ =
+      std::make_shared<BlockPass>(state_->moments, state_->options,
+                                  request_of(searches, state_->options, std::move(apart)), workers);
+  state_->searches = std::move(searches);
 }
 
-BlockResiduals BlockwiseSearch::leave_out(const LinearData& block,
-                                          const Execution& execution) const {
-  require(has_chosen(), "leave_out comes after the search has chosen");
-  const ElasticNetOptions& options = state_->options;
-  const Source source = state_->source_of(block);
-  Workers workers(execution);
-  const Index rows = source.x.rows(), targets = count(state_->targets);
-  BlockResiduals out{std::vector<double>(rows * targets), std::vector<double>(rows * targets), {}};
-  for (Index t = 0; t < targets; ++t) {
-    const Dataset data(source, t, source.weights, {}, workers);
-    const Choice& choice = state_->targets[t].choice;
-    const Vector residuals = exact_residuals(data, choice, options, workers);
-    const Vector leverage = leverage_of(data, choice, options, workers);
-    std::vector<double> histogram(kBins);
-    for (Index i = 0; i < rows; ++i) {
-      out.loo_residuals[data.units.rows[i] * targets + t] = residuals[i] * data.problem->y_scale();
-      out.leverage[data.units.rows[i] * targets + t] = leverage[i];
-      histogram[bin_of(residuals[i])] += data.shares[i];
-    }
-    if (t == 0) set_weights(out.sums, data);
-    append(out.sums, losses_of(data, residuals));
-    out.sums.values.insert(out.sums.values.end(), histogram.begin(), histogram.end());
-  }
-  return out;
-}
-
-std::vector<ElasticNetFit> BlockwiseSearch::finish(const LooSums& all_blocks) const {
+std::vector<ElasticNetFit> BlockwiseSearch::finish(const LooSums& all_blocks,
+                                                   const Execution& execution) const {
   require(has_chosen(), "finish comes after the search has chosen");
-  SumsReader reader(all_blocks);
+  Workers workers(execution);
   std::vector<ElasticNetFit> fits;
-  for (const Target& target : state_->targets) {
-    ElasticNetFit& fit = fits.emplace_back(target.fit);
-    const double unit = target.problem->y_scale();
-    report_error(reader.take_losses(), reader.weights, unit, fit);
-    const double* histogram = reader.take(kBins);
-    for (Index bin = 0; bin < kBins; ++bin) {
-      if (histogram[bin] == 0) continue;
-      fit.held_out.errors.push_back(top_of(bin) * unit);
-      fit.held_out.weights.push_back(histogram[bin]);
-    }
+  for (Index target = 0; target < length(state_->searches); ++target) {
+    Search::Result result = state_->searches[target].result();
+    Candidate chosen(std::make_shared<Problem>(state_->moments, target), state_->options,
+                     choice_of(result, state_->options).curve, workers);
+    chosen.grid.next_batch(std::numeric_limits<Index>::max(), workers);
+    fits.push_back(describe(chosen, std::move(result), workers));
   }
-  reader.require_end();
+  pass_->report(all_blocks, fits, workers);
   return fits;
 }
 

@@ -3,18 +3,13 @@
 #include <algorithm>
 
 #include "api/linear_options.hpp"
-#include "lars/l1_grid.hpp"
-#include "lars/leave_out.hpp"
-#include "lars/search.hpp"
+#include "linear/fit/candidate.hpp"
+#include "linear/fit/in_memory.hpp"
 #include "loofit/blockwise.hpp"
 #include "support/validation.hpp"
 
 namespace loofit {
 namespace {
-
-Index columns_of(const FeatureView& x) {
-  return std::visit([](const auto& view) { return view.cols; }, x);
-}
 
 void require_one_target(Index targets) {
   require(targets == 1, "y must have a single column here, but has ", targets);
@@ -26,16 +21,19 @@ ElasticNetPath follow_path(const std::shared_ptr<const Problem>& problem, double
   require_penalties("l2", {&l2, 1});
   require_penalties("l1_min", {&l1_min, 1});
   workers.begin_stage("following the path");
-  PathSolver path(problem, Penalty(*problem, model, problem->x_scaling.scale, l2),
-                  {model.max_features, false, false}, workers);
-  return path.path_to(path.reach(l1_min) ? l1_min : path.last_l1(), StopReason::l1_min);
+  PathSolver::Settings settings;
+  settings.max_features = model.max_features;
+  settings.may_sample = false;
+  PathSolver path(problem, Penalty(*problem, model, problem->x_scaling.scale, l2), settings,
+                  workers);
+  return path.path_to(path.reach(l1_min, workers) ? l1_min : path.last_l1(), StopReason::l1_min);
 }
 
 }  // namespace
 
 std::vector<ElasticNetFit> fit_elastic_net(const LinearData& data, const ElasticNetOptions& options,
                                            const Execution& execution) {
-  require_valid(options, columns_of(data.x));
+  require_valid(options, shape_of(data.x).second);
   Workers workers(execution);
   workers.begin_stage("reading");
   const Source source(data, options.model.fit_intercept, workers);
@@ -45,7 +43,7 @@ std::vector<ElasticNetFit> fit_elastic_net(const LinearData& data, const Elastic
   std::vector<ElasticNetFit> fits(targets);
   workers.parallel_for(
       targets, flops(source.x.rows(), source.x.cols(), 200 * targets), [&](Index target) {
-        fits[target] = search(source, target, data.groups, options, targets == 1, workers);
+        fits[target] = fit_in_memory(source, target, data.groups, options, workers);
         workers.advance();
       });
   return fits;
@@ -65,14 +63,14 @@ ElasticNetPath enet_path(const Moments& moments, double l2, const ModelOptions& 
   require_usable(moments, model.fit_intercept);
   require_one_target(moments.n_targets);
   Workers workers(execution);
-  return follow_path(std::make_shared<GramProblem>(std::make_shared<Moments>(moments), 0), l2,
-                     model, l1_min, workers);
+  return follow_path(std::make_shared<Problem>(std::make_shared<Moments>(moments), 0), l2, model,
+                     l1_min, workers);
 }
 
 std::vector<std::vector<double>> loo_residuals(const LinearData& data, VectorView l1, double l2,
                                                LooMethod method, const ModelOptions& model,
                                                bool relax, const Execution& execution) {
-  require_valid(model, columns_of(data.x));
+  require_valid(model, shape_of(data.x).second);
   require_one_target(data.y.cols);
   require(!l1.empty(), "l1 is empty");
   require_penalties("l1", l1);
@@ -82,27 +80,31 @@ std::vector<std::vector<double>> loo_residuals(const LinearData& data, VectorVie
   Workers workers(execution);
   const Source source(data, model.fit_intercept, workers);
   const Dataset dataset(source, 0, source.weights, data.groups, workers);
-  require_two_units(static_cast<double>(dataset.units.weighted), !data.groups.empty());
+  require_two_units(dataset.units.weighted, data.groups);
   const Problem& problem = *dataset.problem;
-  PathSolver path(dataset.problem, Penalty(problem, model, problem.x_scaling.scale, l2),
-                  {model.max_features, method == LooMethod::closed_form, !relax}, workers);
-  L1Grid grid(path, {l1.begin(), l1.end()}, false);
-  LeaveOut leave_out(dataset, path, model, method, relax);
+  ElasticNetOptions options;
+  options.model = model;
+  options.l1.assign(l1.begin(), l1.end());
+  options.loo = method;
+  options.relax = relax;
+  Candidate candidate(dataset.problem, options, {l2}, workers);
+  LooRouter router(candidate.on(dataset));
+  if (method == LooMethod::closed_form) router.admit_closed_form(std::nullopt);
 
   workers.begin_stage("leave-one-out", l1.size);
   std::vector<std::vector<double>> all(l1.size);
-  for (std::vector<double> batch; !(batch = grid.next_batch(256)).empty();) {
-    const Matrix residuals = leave_out.residuals(batch, workers) * problem.y_scale();
+  for (std::vector<double> batch; !(batch = candidate.grid.next_batch(256, workers)).empty();) {
+    const Matrix residuals = router.residuals(batch, workers) * problem.y_scale();
     for (Index wanted = 0; wanted < l1.size; ++wanted) {
       const Index point = std::find(batch.begin(), batch.end(), l1[wanted]) - batch.begin();
-      if (point == count(batch)) continue;
+      if (point == length(batch)) continue;
       all[wanted].resize(residuals.rows());
       for (Index i = 0; i < residuals.rows(); ++i)
         all[wanted][dataset.units.rows[i]] = residuals(i, point);
       workers.advance();
     }
   }
-  path.require_reach(*std::min_element(l1.begin(), l1.end()));
+  candidate.path.require_reach(*std::min_element(l1.begin(), l1.end()), workers);
   return all;
 }
 

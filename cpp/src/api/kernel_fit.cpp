@@ -1,38 +1,37 @@
 #include <cmath>
 #include <limits>
 
-#include "ensemble/bandwidths.hpp"
-#include "ensemble/folds.hpp"
-#include "ensemble/importance.hpp"
-#include "ensemble/noise.hpp"
-#include "ensemble/search.hpp"
-#include "loofit/elastic_net.hpp"
+#include "kernel/joint/search.hpp"
+#include "kernel/model/importance.hpp"
+#include "kernel/model/kernel_intervals.hpp"
+#include "kernel/single/bandwidths.hpp"
 #include "loofit/kernel.hpp"
+#include "resampling/folds.hpp"
 #include "support/validation.hpp"
 
 namespace loofit {
 namespace {
 
-using ensemble::Baseline;
-using ensemble::FeatureMaps;
-using ensemble::first_indices;
-using ensemble::HeldOut;
-using ensemble::length;
-using ensemble::Mapping;
-using ensemble::picked;
-using ensemble::Rows;
+using kernel::Baseline;
+using kernel::FeatureMaps;
+
+using kernel::HeldOut;
+
+using kernel::Mapping;
+
+using kernel::Rows;
 
 /// A single estimate keeps to exact sums up to this many rows.
 constexpr Index kMostUnmergedRows = 20'000;
 constexpr Index kMostStages = 10'000;
-constexpr Index kMostFoldRows = 200'000'000;
+
 /// An infinite bandwidth gets this scale in a local plane, which keeps the feature's slope.
 constexpr double kFlatScale = 1e-30;
 
 void check_common(const KernelData& data, Kernel kernel, bool exact) {
   require(kernel >= Kernel::gaussian && kernel <= Kernel::uniform, "kernel is not a known kernel");
-  require(!exact || data.X.rows <= ensemble::kMostExactRows,
-          "exact sums take quadratic time, and are limited to ", ensemble::kMostExactRows,
+  require(!exact || data.X.rows <= kernel::kMostExactRows,
+          "exact sums take quadratic time, and are limited to ", kernel::kMostExactRows,
           " rows, but X has ", data.X.rows);
 }
 
@@ -53,81 +52,45 @@ void check_options(const KernelData& data, const KernelEnsembleOptions& options)
           "damping must be finite and not negative, got ", options.damping);
   require(options.max_stages >= 1 && options.max_stages <= kMostStages,
           "max_stages must be from 1 to ", kMostStages, ", got ", options.max_stages);
-  require(options.n_folds >= 2, "cv must ask for at least 2 folds, got ", options.n_folds);
+
   if (options.start == KernelEnsembleOptions::Start::range) {
-    require_features(data, ensemble::kMostUnscreenedFeatures, "start=\"range\"");
+    require_features(data, kernel::kMostUnscreenedFeatures, "start=\"range\"");
   }
 }
 
 std::vector<Fold> folds_for(const Rows& rows, const KernelEnsembleOptions& options,
                             Workers& workers) {
   if (rows.count() > rows.training()) {
-    const std::vector<Index> all = first_indices(rows.count());
+    const std::vector<Index> all = id_range(0, rows.count());
     const auto split = all.begin() + rows.training();
     return {{{all.begin(), split}, {split, all.end()}}};
   }
   if (!options.folds.empty()) return rows.renumbered(options.folds, workers);
-  const ensemble::Units units = ensemble::held_out_units(rows, workers);
-  require(std::min(options.n_folds, units.count) * rows.count() <= kMostFoldRows, "cv asks for ",
-          options.n_folds, " folds, too many for this many rows: the limit is ",
-          kMostFoldRows / rows.count());
-  return ensemble::random_folds(units, options.n_folds, options.seed, workers);
+  return random_folds(rows.units, options.n_folds, options.seed, workers);
 }
 
-Baseline mean_of(const Rows& rows, const std::vector<Index>& train) {
-  double sum = 0;
-  double weight = 0;
-  for (const Index i : train) {
-    sum += rows.weights[i] * rows.y[i];
-    weight += rows.weights[i];
-  }
-  return {sum / weight, {}};
-}
-
-/// An elastic net on the numeric features, or the mean where too little is left to tune one.
-Baseline line_through(const Rows& rows, const std::vector<Index>& train, const Execution& execution,
-                      Workers& workers) {
-  std::vector<Index> numeric;
+/// The stages added to the last of `baselines`, which follows those of the folds, with intervals.
+KernelModel model_of(JointComponent joint, const Rows& rows, const FeatureMaps& maps,
+                     const std::vector<Baseline>& baselines, const HeldOut& held_out, Index tuned,
+                     Workers& workers) {
+  KernelParts parts;
+  parts.y_scale = rows.y_scale;
+  parts.intercept = rows.y_mean + rows.y_scale * baselines.back().intercept;
+  parts.inputs.maps = maps.curves;
   for (Index j = 0; j < rows.features(); ++j) {
-    if (!rows.categorical[j]) numeric.push_back(j);
+    if (rows.categorical[j]) parts.inputs.categorical.push_back(j);
   }
-  const std::vector<Index> groups = rows.groups.empty() ? rows.groups : picked(rows.groups, train);
-  const bool one_group =
-      !groups.empty() && std::equal(groups.begin() + 1, groups.end(), groups.begin());
-  if (numeric.empty() || train.size() < 3) return mean_of(rows, train);
-  std::vector<double> x;
-  x.reserve(train.size() * numeric.size());
-  for (const Index j : numeric) {
-    workers.checkpoint();
-    for (const Index i : train) x.push_back(rows.x(i, j));
+  if (LinearComponent line = baselines.back().line; !line.coef.empty()) {
+    for (double& coef : line.coef) coef *= rows.y_scale;
+    require(are_finite(line.coef), "X and y differ so much in scale that a linear base overflows");
+    line.error_size *= rows.y_scale;
+    parts.components.emplace_back(std::move(line));
   }
-  const std::vector<double> y = picked(rows.y, train);
-  const std::vector<double> weights = picked(rows.weights, train);
-  const bool even = std::equal(weights.begin() + 1, weights.end(), weights.begin());
-  const LinearData data{MatrixView::column_major(x.data(), length(train), length(numeric)),
-                        MatrixView::column(y), even ? VectorView() : weights,
-                        one_group ? Span<Index>() : groups};
-  const ElasticNetFit fit = std::move(fit_elastic_net(data, {}, execution).front());
-  Baseline line{fit.intercept, std::vector<double>(rows.features())};
-  for (Index k = 0; k < length(numeric); ++k) line.coef[numeric[k]] = fit.coef[k];
-  return line;
-}
-
-/// Adds to a model of stages what turns their sum into a prediction and an interval.
-void complete(KernelModel& model, const Rows& rows, const FeatureMaps& maps,
-              const Baseline& baseline, const HeldOut& held_out, Index tuned, Workers& workers) {
-  model.y_scale = rows.y_scale;
-  model.intercept = rows.y_mean + rows.y_scale * baseline.intercept;
-  model.coef = baseline.coef;
-  for (double& coef : model.coef) {
-    coef *= rows.y_scale;
-    require(std::isfinite(coef), "X and y differ so much in scale that a linear base overflows");
-  }
-  model.maps = maps.curves;
-  for (Index j = 0; j < rows.features(); ++j) {
-    if (rows.categorical[j]) model.categorical.push_back(j);
-  }
-  ensemble::fit_noise(model, rows, held_out, tuned, workers);
+  const Ids features = joint.features;
+  parts.components.emplace_back(std::move(joint));
+  parts.intervals =
+      kernel::calibrate_intervals(parts, rows, held_out, baselines, features, tuned, workers);
+  return KernelModel(std::move(parts));
 }
 
 std::vector<double> given_scales(const KernelRegressionOptions& options, const Rows& rows,
@@ -137,7 +100,7 @@ std::vector<double> given_scales(const KernelRegressionOptions& options, const R
     if (!maps.varies(j)) continue;
     const double bandwidth = options.bandwidth[options.bandwidth.size() == 1 ? 0 : j];
     scales[j] = std::clamp(maps.units[j] / bandwidth, options.degree * kFlatScale,
-                           ensemble::kLargestGivenScale);
+                           kernel::kLargestGivenScale);
   }
   return scales;
 }
@@ -152,33 +115,34 @@ KernelEnsembleFit fit_kernel_ensemble(const KernelData& data, const KernelEnsemb
   const Rows rows(data, workers, options.X_val, options.y_val);
   const bool published = options.start == KernelEnsembleOptions::Start::range;
   const FeatureMaps maps(rows, published ? Mapping::range : Mapping::warped, workers);
-  ensemble::Validation validation{folds_for(rows, options, workers), {}};
+  kernel::Validation validation{folds_for(rows, options, workers), {}};
   const auto add_baseline = [&](const std::vector<Index>& train) {
     workers.checkpoint();
     const bool linear = options.base == KernelEnsembleOptions::Base::linear;
-    validation.baselines.push_back(linear ? line_through(rows, train, execution, workers)
-                                          : mean_of(rows, train));
+    validation.baselines.push_back(linear ? Baseline::line_through(rows, train, workers)
+                                          : Baseline::mean_of(rows, train));
   };
   for (const Fold& fold : validation.folds) add_baseline(fold.train);
-  add_baseline(first_indices(rows.training()));
+  add_baseline(id_range(0, rows.training()));
 
-  ensemble::Ensemble found = ensemble::search_ensemble(rows, maps, validation, options, workers);
+  kernel::Ensemble found = kernel::search_ensemble(rows, maps, validation, options, workers);
   KernelEnsembleFit fit;
-  fit.model = std::move(found.stages.model);
-  const Index dims = length(fit.model.features);
-  complete(fit.model, rows, maps, validation.baselines.back(), found.stages.held_out, dims,
-           workers);
+  JointComponent& joint = found.stages.component;
+  const Index dims = length(joint.features);
   fit.n_stages = length(found.stages.losses);
   fit.shrink = found.shrink;
   for (const double loss : found.stages.losses)
     fit.validation_loss.push_back(loss * rows.y_scale * rows.y_scale);
   fit.bandwidths.assign(fit.n_stages * rows.features(), std::numeric_limits<double>::infinity());
-  for (Index at = 0; at < length(fit.model.scales); ++at) {
-    const Index feature = fit.model.features[at % dims];
+  for (Index at = 0; at < length(joint.scales); ++at) {
+    const Index feature = joint.features[at % dims];
     fit.bandwidths[at / dims * rows.features() + feature] =
-        maps.bandwidth(feature, fit.model.scales[at]);
+        maps.bandwidth(feature, joint.scales[at]);
   }
-  fit.feature_importances = ensemble::feature_importances(fit.model, rows, maps, workers);
+  fit.feature_importances =
+      kernel::feature_importances(joint, validation.baselines.back(), rows, maps, workers);
+  fit.model = model_of(std::move(joint), rows, maps, validation.baselines, found.stages.held_out,
+                       dims, workers);
   return fit;
 }
 
@@ -188,8 +152,8 @@ KernelRegressionFit fit_kernel_regression(const KernelData& data,
   check_common(data, options.kernel, options.exact);
   require(options.degree == 0 || options.degree == 1, "degree must be 0 or 1, got ",
           options.degree);
-  require_features(data, ensemble::kMostUnscreenedFeatures, "a single estimate");
-  if (options.degree == 1) require_features(data, ensemble::kMostLocalLinearFeatures, "degree=1");
+  require_features(data, kernel::kMostUnscreenedFeatures, "a single estimate");
+  if (options.degree == 1) require_features(data, kernel::kMostLocalLinearFeatures, "degree=1");
   const Index given = length(options.bandwidth);
   require(given <= 1 || given == data.X.cols, "bandwidth has ", given, " values, but X has ",
           data.X.cols, " columns");
@@ -200,35 +164,36 @@ KernelRegressionFit fit_kernel_regression(const KernelData& data,
   workers.begin_stage("preparing");
   const Rows rows(data, workers);
   const FeatureMaps maps(rows, Mapping::quartiles, workers);
-  const std::vector<Index> units = ensemble::held_out_units(rows, workers).of_row;
   const bool merged = !options.exact && rows.count() > kMostUnmergedRows;
-  ensemble::LeaveOut all(rows, maps, units, first_indices(rows.count()), options.degree, merged,
-                         workers);
+  kernel::SingleLoo all(rows, maps, id_range(0, rows.count()), options.degree,
+                        merged ? kernel::Summation::cells : kernel::Summation::rows, workers);
 
   KernelRegressionFit fit;
-  KernelModel& model = fit.model;
-  model.kernel = options.kernel;
-  model.single = true;
-  model.degree = options.degree;
-  model.features = first_indices(rows.features());
-  model.scales = given > 0 ? given_scales(options, rows, maps)
-                           : ensemble::tune_scales(all, rows, maps, units, options.kernel, workers);
+  JointComponent joint;
+  joint.kernel = options.kernel;
+  joint.gaussian = GaussianForm::nearest;
+  joint.degree = options.degree;
+  joint.features = id_range(0, rows.features());
+  joint.scales = given > 0 ? given_scales(options, rows, maps)
+                           : kernel::tune_scales(all, rows, maps, options.kernel, workers);
   for (Index j = 0; j < rows.features(); ++j) {
     fit.bandwidth.push_back(given > 0 ? options.bandwidth[j % given]
-                                      : maps.bandwidth(j, model.scales[j]));
+                                      : maps.bandwidth(j, joint.scales[j]));
   }
-  const std::vector<double> metric = ensemble::gaussian_scales(options.kernel, model.scales);
-  all.arrange(metric);
-  fit.loo_error = all.error<double>(options.kernel, model.scales) * rows.y_scale * rows.y_scale;
+  const std::vector<double> metric = kernel::gaussian_scales(options.kernel, joint.scales);
+  all.arrange(metric, workers);
+  fit.loo_error =
+      all.error<double>(options.kernel, joint.scales, workers) * rows.y_scale * rows.y_scale;
 
-  ensemble::Centres centres = all.centres(metric);
-  model.centres = std::move(centres.coordinates);
-  model.stage_spans = {0, length(centres.ids)};
+  kernel::Centres centres = all.centres(metric, workers);
+  joint.centres = std::move(centres.coordinates);
+  joint.stage_spans = {0, length(centres.ids)};
   for (Index c = 0; c < length(centres.ids); ++c) {
-    model.weights.push_back(centres.columns[2 * c]);
-    model.values.push_back(centres.columns[2 * c + 1]);
+    joint.weights.push_back(centres.columns[2 * c]);
+    joint.values.push_back(centres.columns[2 * c + 1]);
   }
-  complete(model, rows, maps, {}, all.held_out(), given > 0 ? 0 : rows.features(), workers);
+  fit.model = model_of(std::move(joint), rows, maps, {Baseline()}, all.held_out(),
+                       given > 0 ? 0 : rows.features(), workers);
   return fit;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "support/indices.hpp"
 #include "support/validation.hpp"
 
 namespace loofit {
@@ -37,7 +38,9 @@ void require_valid(const ElasticNetOptions& options, Index features) {
   require_penalties("smoothing", {&options.smoothing, 1});
   require(options.rule == Rule::min || options.l1.size() != 1,
           "rule='1se' chooses among values of l1, but l1 is fixed");
-  require(options.cv.empty() || options.loo == LooMethod::closed_form,
+  require(options.cv.empty() || !options.n_folds,
+          "cv and n_folds each give the splits; give only one of them");
+  require((options.cv.empty() && !options.n_folds) || options.loo == LooMethod::closed_form,
           "loo='exact' and cv each name the curve that chooses; give only one of them");
 }
 
@@ -51,7 +54,8 @@ void require_valid(const Moments& moments) {
               moments.n_targets > 0 && (moments.n_rows > 0) == (moments.weight > 0) &&
               holds(moments.origin, columns) && holds(moments.mean, columns) &&
               holds(moments.scale, columns) &&
-              holds(moments.correlations, columns * moments.n_features),
+              holds(moments.correlations, columns * moments.n_features) &&
+              (moments.extremes.empty() || length(moments.extremes) == 4 * moments.n_features),
           "moments are malformed");
 }
 

@@ -2,8 +2,10 @@
 #include <cmath>
 #include <utility>
 
-#include "linalg/table.hpp"
+#include "data/table.hpp"
+#include "linear/model/query_leverage.hpp"
 #include "loofit/elastic_net.hpp"
+#include "resampling/intervals.hpp"
 #include "support/validation.hpp"
 #include "support/workers.hpp"
 
@@ -11,11 +13,12 @@ namespace loofit {
 namespace {
 
 /// `coef` is features x targets, and `out` targets x rows.
-void add_predictions(const SparseView& x, const Matrix& coef, Out out, Workers& workers) {
-  require_valid("X", x);
+template <class Id>
+void add_predictions(const BasicSparseView<Id>& x, const Matrix& coef, Out out, Workers& workers) {
+  require_valid("X", x, workers);
   const Matrix by_feature = coef.transpose();
   for (Index line = 0; line + 1 < x.offsets.size; ++line) {
-    if (line % 1024 == 0) workers.checkpoint();
+    if (line % 1024 == 0 || x.offsets[line + 1] - x.offsets[line] > 4096) workers.checkpoint();
     for (Index at = x.offsets[line]; at < x.offsets[line + 1]; ++at) {
       const Index row = x.by_rows ? line : x.indices[at], column = x.by_rows ? x.indices[at] : line;
       for (Index t = 0; t < out.rows(); ++t) out(t, row) += x.values[at] * by_feature(t, column);
@@ -24,8 +27,8 @@ void add_predictions(const SparseView& x, const Matrix& coef, Out out, Workers& 
 }
 
 // Every layout takes the same dot product, so a row's result depends on nothing but the row.
-template <class T>
-void add_predictions(const BasicMatrixView<T>& x, const Matrix& coef, Out out, Workers& workers) {
+template <class Dense>
+void add_predictions(const Dense& x, const Matrix& coef, Out out, Workers& workers) {
   const Index block = std::clamp<Index>(16'384 / x.cols, 8, 512);
   const Ids rows = id_range(0, block);
   workers.parallel_for(block_count(x.rows, block), flops(x.rows, x.cols, 6 + 2 * coef.cols()),
@@ -33,7 +36,7 @@ void add_predictions(const BasicMatrixView<T>& x, const Matrix& coef, Out out, W
                          const Index first = b * block, size = std::min(block, x.rows - first);
                          Matrix copy, sums(size, coef.cols());
                          simd::Input values{nullptr, x.cols, size, x.row_stride};
-                         if constexpr (std::is_same_v<T, double>) {
+                         if constexpr (std::is_same_v<Dense, MatrixView>) {
                            if (x.col_stride == 1) values.data = &x(first, 0);
                          }
                          if (values.data == nullptr) {
@@ -55,8 +58,7 @@ void add_predictions(const BasicMatrixView<T>& x, const Matrix& coef, Out out, W
 
 std::vector<double> predict_linear(const FeatureView& x, MatrixView coef, VectorView intercept,
                                    const Execution& execution) {
-  const auto [rows, columns] =
-      std::visit([](const auto& view) { return std::pair(view.rows, view.cols); }, x);
+  const auto [rows, columns] = shape_of(x);
   require_not_empty("X", rows, columns);
   require(columns == coef.cols, "X has ", columns, " features, but the model has ", coef.cols);
   require(coef.rows > 0 && coef.rows == intercept.size,
@@ -74,25 +76,32 @@ std::vector<double> predict_linear(const FeatureView& x, MatrixView coef, Vector
   return predictions;
 }
 
-double interval_half_width(const ErrorSample& held_out, double level) {
-  require(level > 0 && level < 1, "level must lie strictly between 0 and 1, got ", level);
-  const auto errors = as_eigen(held_out.errors), weights = as_eigen(held_out.weights);
-  require(errors.size() > 0 && errors.size() == weights.size() && !errors.hasNaN() &&
-              weights.allFinite() && weights.minCoeff() >= 0 && held_out.effective_size > 0,
-          "the held-out errors are malformed");
-  std::vector<std::pair<double, double>> sorted;
-  for (Index i = 0; i < errors.size(); ++i) {
-    if (weights[i] > 0) sorted.emplace_back(std::abs(errors[i]), weights[i]);
-  }
-  require(!sorted.empty(), "the held-out errors have no weight");
-  std::sort(sorted.begin(), sorted.end());
-  // As in conformal prediction, the new row counts as one more, and it might be the largest.
-  double wanted = level * (1 + 1 / held_out.effective_size) * weights.sum() * (1 - 1e-12);
-  for (const auto& [error, weight] : sorted) {
-    wanted -= weight;
-    if (wanted <= 0) return error;
-  }
-  return sorted.back().first;
+Interval interval_around(const LinearIntervals& intervals, VectorView predictions,
+                         const FeatureView& x, double level, const Execution& execution,
+                         VectorView sample_weight) {
+  Workers workers(execution);
+  const Table table("X", x, workers);
+  require_length("predictions", predictions.size, table.rows());
+  check(intervals.widths, table.cols());
+  check(intervals.leverage, table.cols());
+  const Widths widths(intervals.widths, level, sample_weight, table.rows());
+  const Ids rows = id_range(0, table.rows()), features = widths.features();
+  const Vector leverage = leverage_at(intervals.leverage, table, rows, workers);
+  const Reader reader(table, features);
+  Interval bounds{std::vector<double>(rows.size()), std::vector<double>(rows.size())};
+  for_blocks(workers, table.rows(), 1024, 200, [&](Index begin, Index end) {
+    Matrix values(length(features), end - begin);
+    reader.read_transposed(slice(rows, begin, end - begin), values);
+    for (Index row = begin; row < end; ++row) {
+      const double half = widths.at({row, predictions[row], leverage[row], 0}, [&](Index j) {
+        return values(std::lower_bound(features.begin(), features.end(), j) - features.begin(),
+                      row - begin);
+      });
+      bounds.lower[row] = finite_result(predictions[row] - half, row);
+      bounds.upper[row] = finite_result(predictions[row] + half, row);
+    }
+  });
+  return bounds;
 }
 
 }  // namespace loofit

@@ -7,13 +7,24 @@
 
 namespace loofit {
 
-UpdatableCholesky::UpdatableCholesky(In matrix, Workers& workers)
-    : storage_(matrix), size_(matrix.rows()) {
-  for (double ridge = 16 * kEpsilon; !try_factorize(workers); ridge *= 16) {
-    require(ridge < 1, "X and the penalties span too many orders of magnitude to be solved");
-    storage_ = matrix;
-    storage_.diagonal() *= 1 + ridge;
+std::optional<UpdatableCholesky> UpdatableCholesky::of(In matrix, Workers& workers) {
+  UpdatableCholesky factor;
+  factor.storage_ = matrix;
+  factor.size_ = matrix.rows();
+  if (!factor.try_factorize(workers)) return std::nullopt;
+  return factor;
+}
+
+UpdatableCholesky UpdatableCholesky::regularized(In matrix, double ridge, Workers& workers) {
+  UpdatableCholesky factor;
+  factor.size_ = matrix.rows();
+  while (ridge < 1) {
+    factor.storage_ = matrix;
+    factor.storage_.diagonal() *= 1 + ridge;
+    if (factor.try_factorize(workers)) return factor;
+    ridge = 16 * std::max(ridge, kEpsilon);
   }
+  give_up("a Gram matrix is far from positive definite");
 }
 
 // In panels, so that a large factorization can be interrupted.

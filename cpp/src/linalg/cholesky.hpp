@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "linalg/matrix.hpp"
 #include "support/workers.hpp"
 
@@ -10,9 +12,11 @@ class UpdatableCholesky {
  public:
   UpdatableCholesky() = default;
 
-  /// Factorizes from the lower triangle. A numerically singular matrix gets the smallest ridge
-  /// that makes it definite.
-  UpdatableCholesky(In matrix, Workers& workers);
+  /// Factorizes from the lower triangle, unless the matrix is numerically singular.
+  static std::optional<UpdatableCholesky> of(In matrix, Workers& workers);
+  /// The same after multiplying the diagonal by 1 + `ridge`, or by as much more as it takes. For
+  /// estimates and preconditioners, never for a solution.
+  static UpdatableCholesky regularized(In matrix, double ridge, Workers& workers);
 
   struct Appended {
     /// The new column t of L^-T: the inverse of the matrix has grown by t t'.

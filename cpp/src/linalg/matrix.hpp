@@ -3,11 +3,10 @@
 
 #include <Eigen/Core>
 #include <limits>
-#include <numeric>
 #include <vector>
 
-#include "loofit/common.hpp"
 #include "simd/linear_loops.hpp"
+#include "support/indices.hpp"
 
 namespace loofit {
 
@@ -15,28 +14,10 @@ using Vector = Eigen::VectorXd;
 using Matrix = Eigen::MatrixXd;
 using In = const Eigen::Ref<const Matrix>&;
 using Out = Eigen::Ref<Matrix>;
-using Ids = std::vector<Index>;
-using IdSpan = Span<Index>;
 using simd::Transposed;
 
 constexpr double kEpsilon = std::numeric_limits<double>::epsilon();
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
-
-template <class Container>
-Index count(const Container& items) {
-  return static_cast<Index>(items.size());
-}
-
-inline Ids id_range(Index first, Index last) {
-  Ids ids(last - first);
-  std::iota(ids.begin(), ids.end(), first);
-  return ids;
-}
-
-/// Up to `size` ids from position `first`.
-inline IdSpan slice(IdSpan ids, Index first, Index size) {
-  return {ids.data + first, std::min(size, ids.size - first)};
-}
 
 inline Vector gather(const Eigen::Ref<const Vector>& values, IdSpan ids) {
   Vector gathered(ids.size);
@@ -46,13 +27,12 @@ inline Vector gather(const Eigen::Ref<const Vector>& values, IdSpan ids) {
 
 inline Eigen::Map<const Vector> as_eigen(VectorView values) { return {values.data, values.size}; }
 
-inline std::vector<double> as_std(const Vector& values) {
-  return {values.data(), values.data() + values.size()};
+inline MatrixView view_of(const Matrix& a) {
+  return MatrixView::column_major(a.data(), a.rows(), a.cols());
 }
 
-/// The rough cost of visiting rows x columns entries, for Workers::parallel_for.
-inline double flops(Index rows, Index columns, Index per_entry = 2) {
-  return static_cast<double>(rows) * static_cast<double>(columns) * static_cast<double>(per_entry);
+inline std::vector<double> as_std(const Vector& values) {
+  return {values.data(), values.data() + values.size()};
 }
 
 inline simd::Input input(In a) { return {a.data(), a.rows(), a.cols(), a.outerStride()}; }

@@ -220,7 +220,8 @@ void shaped_sums(const Neighbourhood<T>& tile, const T* columns, Index stride, I
     const std::int32_t* near = tile.near + first;
     measure_range<S>(tile, first, count, measures);
     for (Index t = 0; t < trial_count; ++t) {
-      const auto add = trials[t].kept ? add_trial<true, S, T> : add_trial<false, S, T>;
+      const auto add =
+          trials[t].sequel == Sequel::builds_on_it ? add_trial<true, S, T> : add_trial<false, S, T>;
       add(tile, near, count, measures, columns, stride, trials[t], profile,
           out + (width + 2 * t) * kLanes);
     }
@@ -315,7 +316,7 @@ LOOFIT_FLATTEN void fit_plane(const Neighbourhood<T>& tile, const LocalFit<T>& f
   substitute(matrix, size, influence);
 }
 
-/// Sums each centre's pull on the value, times the derivative of its weight.
+/// Sums each centre's influence on the value, times the derivative of its weight.
 template <Shape S, class T>
 LOOFIT_FLATTEN void add_slopes(const Neighbourhood<T> tile, const LocalFit<T> fit) {
   const bool by_query = fit.derivative == Derivative::by_query;
@@ -325,10 +326,10 @@ LOOFIT_FLATTEN void add_slopes(const Neighbourhood<T> tile, const LocalFit<T> fi
     Lanes<T> total = Lanes<T>::Zero();
     for (Index k = 0; k < tile.count; ++k) {
       const Lanes<T> offset = query - tile.centres[tile.near[k] * tile.axes + j];
-      Lanes<T> pull = row(fit.measures, k);
+      Lanes<T> term = row(fit.measures, k);
       const Lanes<T> square = offset.square().min(cap);
-      if constexpr (!is_radial(S)) pull *= Profile<S, T>::log_slope(square);
-      total += pull * (by_query ? offset : square);
+      if constexpr (!is_radial(S)) term *= Profile<S, T>::log_slope(square);
+      total += term * (by_query ? offset : square);
     }
     row(fit.slopes, j) += T(2) * total;
   }

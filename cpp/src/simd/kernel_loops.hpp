@@ -48,14 +48,17 @@ struct Neighbourhood {
   Index count;
 };
 
+/// What the trials after one start from.
+enum class Sequel { starts_afresh, builds_on_it };
+
 /// A narrower kernel: the squared distance along `axis` counts `after` times instead of `before`.
 template <class T>
 struct Trial {
   Index axis;
   T before;
   T after;
-  Index column = 0;   ///< The first of the two columns that it sums.
-  bool kept = false;  ///< The trials after it start from its kernel.
+  Index column = 0;  ///< The first of the two columns that it sums.
+  Sequel sequel = Sequel::starts_afresh;
 };
 
 enum class Derivative { none, by_query, by_log_scale };

@@ -147,11 +147,11 @@ ColumnStatistics statistics(Index count, const double* values, const double* wei
 }
 
 void apply_change(const ClosedFormRows& rows, const double* projection, double sign, double fit,
-                  double pull) {
+                  double shrinkage) {
   const Values p(projection, rows.count);
   MutableValues(rows.leverage, rows.count) += sign * p * p;
   MutableValues(rows.fit, rows.count) += (sign * fit) * p;
-  MutableValues(rows.pull, rows.count) += (sign * pull) * p;
+  MutableValues(rows.shrinkage, rows.count) += (sign * shrinkage) * p;
 }
 
 double closed_form(const ClosedFormRows& rows, double l, double* residuals) {
@@ -159,7 +159,7 @@ double closed_form(const ClosedFormRows& rows, double l, double* residuals) {
   const auto denominator = 1 - of(rows.weight) * of(rows.leverage);
   MutableValues(residuals, rows.count) =
       of(rows.shift) +
-      (of(rows.gain) * (of(rows.y) - of(rows.fit)) + l * of(rows.pull)) / denominator;
+      (of(rows.rescale) * (of(rows.y) - of(rows.fit)) + l * of(rows.shrinkage)) / denominator;
   return denominator.minCoeff();
 }
 

@@ -25,16 +25,16 @@ struct ColumnStatistics {
 };
 
 /// Per-row terms of the closed-form LOO residual, which is
-/// shift + (gain (y - fit) + l pull) / (1 - weight leverage).
+/// shift + (rescale (y - fit) + l shrinkage) / (1 - weight leverage).
 struct ClosedFormRows {
   Index count;
   const double* y;
   const double* weight;
-  const double* gain;
+  const double* rescale;
   const double* shift;
   double* leverage;
   double* fit;
-  double* pull;
+  double* shrinkage;
 };
 
 struct Exit {
@@ -67,7 +67,7 @@ struct LinearLoops {
 
   /// Adds the terms of one change of the active set, given each row's projection on it.
   void (*apply_change)(const ClosedFormRows& rows, const double* projection, double sign,
-                       double fit, double pull);
+                       double fit, double shrinkage);
   /// Writes the residuals and returns the smallest denominator.
   double (*closed_form)(const ClosedFormRows& rows, double l, double* residuals);
   /// With loss = weight residual^2, adds the sums of loss, loss^2 and loss weight.

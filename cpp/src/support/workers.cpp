@@ -20,7 +20,15 @@ constexpr auto kPollTime = std::chrono::microseconds(200);
 constexpr double kFlopsToStartThread = 4e6;
 constexpr double kFlopsToWakeThread = 3e5;
 
-int default_thread_count() {
+template <class Condition>
+void poll_briefly(const Condition& holds) {
+  const auto deadline = std::chrono::steady_clock::now() + kPollTime;
+  while (!holds() && std::chrono::steady_clock::now() < deadline) std::this_thread::yield();
+}
+
+}  // namespace
+
+int available_threads() {
   long count = static_cast<long>(std::thread::hardware_concurrency());
 #ifdef __linux__
   cpu_set_t allowed;
@@ -33,17 +41,9 @@ int default_thread_count() {
   return static_cast<int>(std::max(count, 1L));
 }
 
-template <class Condition>
-void poll_briefly(const Condition& holds) {
-  const auto deadline = std::chrono::steady_clock::now() + kPollTime;
-  while (!holds() && std::chrono::steady_clock::now() < deadline) std::this_thread::yield();
-}
-
-}  // namespace
-
 Workers::Workers(const Execution& execution)
     : on_progress_(execution.on_progress),
-      thread_count_(execution.n_threads == 0 ? default_thread_count() : execution.n_threads) {
+      thread_count_(execution.n_threads == 0 ? available_threads() : execution.n_threads) {
   require(execution.n_threads >= 0, "n_threads must not be negative, got ", execution.n_threads);
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
@@ -74,5 +75,18 @@ class Workers {
 
 /// The number of blocks of `size` that cover `count` items.
 constexpr Index block_count(Index count, Index size) { return (count + size - 1) / size; }
+
+/// The rough cost of visiting rows x columns entries, for Workers::parallel_for.
+inline double flops(Index rows, Index columns, Index per_entry = 2) {
+  return static_cast<double>(rows) * static_cast<double>(columns) * static_cast<double>(per_entry);
+}
+
+/// Calls task(begin, end) on consecutive blocks of `size` items, in parallel.
+template <class Task>
+void for_blocks(Workers& workers, Index count, Index size, double flops_per_item,
+                const Task& task) {
+  workers.parallel_for(block_count(count, size), flops_per_item * static_cast<double>(count),
+                       [&](Index b) { task(b * size, std::min(count, (b + 1) * size)); });
+}
 
 }  // namespace loofit

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from loofit._inputs import Floats, check_columns, check_features
+from loofit._inputs import Floats, check_columns, check_features, is_missing
+from loofit._kernel.labels import codes_of
+from loofit._options import by_column
 
 Levels = dict[int, list[Any]]
 """The labels that each categorical column had in training, by column number."""
-
-UNSEEN = -1
 
 
 def learn_table(X: Any, estimator: Any, declared: Any) -> tuple[Floats, Levels]:
@@ -28,11 +28,12 @@ def learn_table(X: Any, estimator: Any, declared: Any) -> tuple[Floats, Levels]:
     for j, labels in levels.items():
         with suppress(TypeError):  # Labels of mixed types stay in order of appearance.
             levels[j] = sorted(labels)
-    return _encode(X, levels, "X"), levels
+    return _encode(X, levels, {}, "X"), levels
 
 
-def read_table(X: Any, estimator: Any, levels: Levels, name: str = "X") -> Floats:
+def read_table(X: Any, estimator: Any, name: str = "X") -> Floats:
     """Return X as numbers, after checking it against the columns that the estimator saw."""
+    levels = estimator._levels_
     if not levels:
         values: Floats = check_features(X, estimator, name=name)
         return values
@@ -42,7 +43,7 @@ def read_table(X: Any, estimator: Any, levels: Levels, name: str = "X") -> Float
         j in range(X.shape[1]) and isinstance(labels, list) for j, labels in levels.items()
     ):
         raise ValueError("the fitted model is corrupt: its levels cannot come from a fit")
-    return _encode(X, levels, name)
+    return _encode(X, levels, estimator._label_kinds_, name)
 
 
 def _dtypes(X: Any) -> list[Any]:
@@ -67,6 +68,10 @@ def _as_table(X: Any, name: str) -> Any:
 def _positions(declared: Any, X: Any) -> list[int]:
     """Return the column numbers that `categorical_features` stands for."""
     count = X.shape[1]
+    if hasattr(declared, "keys") and all(
+        isinstance(v, bool | np.bool_) for _, v in declared.items()
+    ):
+        declared = by_column("categorical_features", declared, X, default=False)
     items = np.atleast_1d(np.asarray([] if declared is None else declared, dtype=object)).tolist()
     if items and all(isinstance(item, bool | np.bool_) for item in items):
         if len(items) != count:
@@ -107,27 +112,27 @@ def _distinct(X: Any, column: int, name: str) -> tuple[list[Any], Any]:
         labels = list(seen)
     else:
         distinct, positions = np.unique(values, return_inverse=True)
-        labels = distinct.tolist()
-    if any(map(_is_missing, labels)):
-        title = list(X.columns)[column] if hasattr(X, "columns") else column
-        raise ValueError(
-            f"Categorical column {title!r} of {name} has missing values. Give them a label."
-        )
+        # Dates keep their unit, and narrow floats their precision.
+        typed = values.dtype.kind in "mM" or values.dtype in (np.float16, np.float32)
+        labels = list(distinct) if typed else distinct.tolist()
+    if any(map(is_missing, labels)):
+        raise ValueError(f"{_title(X, column, name)} has missing values. Give them a label.")
     return labels, positions
 
 
-def _is_missing(label: Any) -> bool:
-    # pandas' NA is not even unequal to itself.
-    return label is None or str(label == label) != "True"
+def _title(X: Any, column: int, name: str) -> str:
+    title = list(X.columns)[column] if hasattr(X, "columns") else column
+    return f"Categorical column {title!r} of {name}"
 
 
-def _encode(X: Any, levels: Levels, name: str) -> Floats:
+def _encode(X: Any, levels: Levels, kinds: dict[int, set[str]], name: str) -> Floats:
     values = np.empty(X.shape)
     numeric = [j for j in range(X.shape[1]) if j not in levels]
     if numeric:
         values[:, numeric] = check_features(_select(X, numeric), name=name)
     for j, known in levels.items():
-        codes = {label: code for code, label in enumerate(known)}
         labels, positions = _distinct(X, j, name)
-        values[:, j] = np.array([codes.get(label, UNSEEN) for label in labels])[positions]
+        values[:, j] = np.array(codes_of(labels, known, kinds.get(j), _title(X, j, name)))[
+            positions
+        ]
     return values

@@ -11,9 +11,9 @@ from sklearn.utils import check_random_state
 
 from loofit._core import kernel as native
 from loofit._inputs import Floats, check_folds, check_response, check_threads, naming_columns
-from loofit._kernel.base import Kernel, KernelEstimator, integer, kernel_number
+from loofit._kernel.base import Kernel, KernelEstimator, kernel_name
 from loofit._kernel.categories import read_table
-from loofit._options import flag, is_second, number, numbers
+from loofit._options import choice, flag, integer, number, numbers
 from loofit._progress import progress_bar
 
 
@@ -144,7 +144,7 @@ class KernelEnsembleRegressor(KernelEstimator):
         if (X_val is None) != (y_val is None):
             raise ValueError("X_val and y_val must be given together.")
         with self._replacing_fit(), progress_bar(self.verbose) as progress:
-            data, values, y, codes = self._read(X, y, sample_weight, groups)
+            data, values, y = self._read(X, y, sample_weight, groups)
             validation = None
             if X_val is not None:
                 if np.shape(X_val)[1:] not in [(), values.shape[1:]]:
@@ -152,13 +152,13 @@ class KernelEnsembleRegressor(KernelEstimator):
                         f"X_val has {np.shape(X_val)[1]} columns, but X has {values.shape[1]}."
                     )
                 validation = (
-                    read_table(X_val, self, self._levels_, "X_val"),
+                    read_table(X_val, self, "X_val"),
                     check_response(y_val, None, name="y_val"),
                 )
             elif isinstance(self.cv, Integral):
                 options["n_folds"] = integer("cv", self.cv)
             elif self.cv is not None:
-                options["folds"] = check_folds(self.cv, values, y, codes)
+                options["folds"] = check_folds(self.cv, values, y, groups)
             with naming_columns(X):
                 self._store(native.fit_ensemble(data, options, validation, threads, progress))
         return self
@@ -174,7 +174,7 @@ class KernelEnsembleRegressor(KernelEstimator):
         -------
         iterator of ndarray of shape (n_queries,)
         """
-        return iter(self._query(native.staged_predict, X).reshape(self.n_stages_, -1))
+        return iter(self._query(native.Model.staged_predict, X).reshape(self.n_stages_, -1))
 
     def _options(self) -> dict[str, Any]:
         patience = None
@@ -182,9 +182,9 @@ class KernelEnsembleRegressor(KernelEstimator):
             patience = integer("patience", self.patience, "'auto' or an integer")
         return {
             "shrink": numbers("shrink", self.shrink),
-            "kernel": kernel_number(self.kernel),
-            "from_range": is_second("start", self.start, "infinite", "range"),
-            "linear": is_second("base", self.base, "kernel", "linear"),
+            "kernel": kernel_name(self.kernel),
+            "start": choice("start", self.start, "infinite", "range"),
+            "base": choice("base", self.base, "kernel", "linear"),
             "patience": patience,
             "damping": number("damping", self.damping),
             "max_stages": integer("max_stages", self.max_stages),

@@ -6,8 +6,8 @@ from typing import Any, Literal, Self
 
 from loofit._core import kernel as native
 from loofit._inputs import check_threads, naming_columns
-from loofit._kernel.base import Kernel, KernelEstimator, integer, kernel_number
-from loofit._options import flag, numbers
+from loofit._kernel.base import Kernel, KernelEstimator, kernel_name
+from loofit._options import by_column, flag, integer, numbers
 from loofit._progress import progress_bar
 
 
@@ -16,7 +16,7 @@ class KernelRegressor(KernelEstimator):
 
     Parameters
     ----------
-    bandwidth : None, float or array-like of shape (n_features,)
+    bandwidth : None, float, array-like of shape (n_features,), or mapping or Series by column name
         In the units of ``X``; infinity is allowed. None minimizes the leave-one-out (LOO) error.
         Two different labels of a categorical feature are at distance 1.
     kernel : {"gaussian", "epanechnikov", "tricube", "uniform"}
@@ -84,14 +84,15 @@ class KernelRegressor(KernelEstimator):
             Rows with the same label are left out together.
         """
         options = (
-            numbers("bandwidth", self.bandwidth),
-            kernel_number(self.kernel),
+            kernel_name(self.kernel),
             integer("degree", self.degree),
             flag("exact", self.exact),
             check_threads(self.n_threads),
         )
         with self._replacing_fit(), progress_bar(self.verbose) as progress:
-            data = self._read(X, y, sample_weight, groups)[0]
+            data, values, _ = self._read(X, y, sample_weight, groups)
+            columns = X if hasattr(X, "columns") else values
+            bandwidth = numbers("bandwidth", by_column("bandwidth", self.bandwidth, columns))
             with naming_columns(X):
-                self._store(native.fit_single(data, *options, progress))
+                self._store(native.fit_single(data, bandwidth, *options, progress))
         return self

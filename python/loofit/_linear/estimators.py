@@ -16,7 +16,6 @@ from loofit._inputs import (
     check_features,
     check_folds,
     check_groups,
-    check_level,
     check_response,
     check_threads,
     check_weights,
@@ -24,10 +23,9 @@ from loofit._inputs import (
     naming_columns,
 )
 from loofit._linear import options
-from loofit._linear.blockwise import Blocks, MappedBlocks, fit_blockwise
 from loofit._linear.results import ElasticNetPath, LooCurve
 from loofit._linear.summary import summarize
-from loofit._options import flag, is_second, number, numbers
+from loofit._options import choice, flag, integer, number, numbers
 from loofit._progress import ProgressCallback, progress_bar
 
 PER_TARGET = ("coef", "intercept", "l1", "l2", "loo_error", "loo_standard_error", "n_duplicates")
@@ -54,42 +52,25 @@ class LinearLOO(Regressor):
         groups : array-like of shape (n_samples,), optional
             Rows with the same label are left out together. ``cv`` gets them too.
         """
-        search = self._search_options()
         threads = check_threads(self.n_threads)
         with self._replacing_fit(), progress_bar(self.verbose) as progress:
             if is_dask(X):
-                from loofit._dask import DaskBlocks, empty_like
-
-                self._prepare_blockwise(empty_like(X), search, groups)
-                blocks = DaskBlocks(X, y, sample_weight)
-                self._fit_blockwise(blocks, search, progress, blocks.y_ndim == 2)
-            elif MappedBlocks.suits(X) and groups is None and self.cv is None:
-                self._prepare_blockwise(X, search, groups)
-                y = check_response(y, len(X), multi_output=True)
-                mapped = MappedBlocks(X, y, check_weights(sample_weight, len(X)), threads)
-                self._fit_blockwise(mapped, search, progress, y.ndim == 2)
-            else:
-                values = check_features(X, self, reset=True, compact=True)
-                rows = values.shape[0]
-                y = check_response(y, rows, multi_output=True)
-                weights, codes = check_weights(sample_weight, rows), check_groups(groups, rows)
-                if self.cv is not None:
-                    search["folds"] = check_folds(self.cv, values, y, codes)
-                data = native.Data(values, y.reshape(rows, -1), weights, codes)
-                with naming_columns(X):
-                    self._store(native.fit(data, search, threads, progress), y.ndim == 2)
+                self._fit_blockwise(X, y, sample_weight, groups, threads, progress)
+                return self
+            options.check_size(X)
+            values = check_features(X, self, reset=True, compact=True)
+            search = self._search_options(X if hasattr(X, "columns") else values)
+            rows = values.shape[0]
+            y = check_response(y, rows, multi_output=True)
+            weights, codes = check_weights(sample_weight, rows), check_groups(groups, rows)
+            if isinstance(self.cv, Integral):
+                search["n_folds"] = integer("cv", self.cv)
+            elif self.cv is not None:
+                search["folds"] = check_folds(self.cv, values, y, groups)
+            data = native.Data(values, y.reshape(rows, -1), weights, codes)
+            with naming_columns(X):
+                self._store(native.fit(data, search, threads, progress), multi_output=y.ndim == 2)
         return self
-
-    def predict_interval(self, X: Any, level: float = 0.9) -> tuple[Any, Any]:
-        """Return (lower, upper) bounds that cover a new response with probability about `level`.
-
-        The half-width is a quantile of the absolute leave-one-out residuals (those of ``cv``, if
-        given), so it is the same for every query.
-        """
-        prediction = self.predict(X)
-        level = check_level(level)
-        half = np.array([native.interval_half_width(*held, level) for held in self._held_out_])
-        return prediction - half, prediction + half
 
     def get_support(self, indices: bool = False) -> Any:
         """Return a mask shaped like ``coef_``, or the indices of features that any target uses."""
@@ -103,56 +84,75 @@ class LinearLOO(Regressor):
         return summarize(self)
 
     def _predict(self, X: Any) -> Floats:
-        if MappedBlocks.suits(X):
-            return np.concatenate([self._predict(X[rows]) for rows in MappedBlocks.slices(X)])
-        values = check_features(X, self, compact=True)
-        coef, intercept = np.atleast_2d(self.coef_), np.atleast_1d(self.intercept_)
         with naming_columns(X):
-            flat = native.predict(values, coef, intercept, check_threads(self.n_threads))
+            return self._predict_clean(check_features(X, self, compact=True))
+
+    def _predict_clean(self, values: Any) -> Floats:
+        coef, intercept = np.atleast_2d(self.coef_), np.atleast_1d(self.intercept_)
+        flat = native.predict(values, coef, intercept, check_threads(self.n_threads))
         return flat.reshape(-1, *np.shape(self.coef_)[:-1])
 
-    def _search_options(self) -> options.SearchOptions:
+    def _predict_interval(self, X: Any, level: float, sample_weight: Any) -> tuple[Floats, Floats]:
+        with naming_columns(X):
+            values = check_features(X, self, compact=True)
+            prediction = self._predict_clean(values)
+        rows, threads = len(prediction), check_threads(self.n_threads)
+        weights = check_weights(sample_weight, rows)
+        bounds = [
+            native.interval(state, centres, values, level, weights, threads)
+            for state, centres in zip(self._intervals_, prediction.reshape(rows, -1).T, strict=True)
+        ]
+        lower, upper = np.stack(bounds, axis=-1).reshape(2, *prediction.shape)
+        return lower, upper
+
+    def _search_options(self, X: Any) -> options.SearchOptions:
         l2, variant = self._ridge()
         return {
             "model": options.model_options(
-                variant,
-                self.fit_intercept,
-                self.standardize,
-                self.penalty_factor,
-                self.positive,
-                self.max_features,
+                X,
+                variant=variant,
+                fit_intercept=self.fit_intercept,
+                standardize=self.standardize,
+                penalty_factor=self.penalty_factor,
+                positive=self.positive,
+                max_features=self.max_features,
             ),
             "l1": numbers("l1", self.l1),
             "l2": numbers("l2", l2),
-            "exact": is_second("loo", self.loo, "closed-form", "exact"),
+            "loo": choice("loo", self.loo, "closed-form", "exact"),
             "smoothing": number("smoothing", self.smoothing),
-            "one_standard_error": is_second("rule", self.rule, "min", "1se"),
+            "rule": choice("rule", self.rule, "min", "1se"),
             "relax": flag("relax", self.relax),
             "folds": [],
-            "copies_follow": isinstance(self.cv, Integral),
+            "n_folds": None,
         }
 
-    def _prepare_blockwise(self, columns: Any, search: options.SearchOptions, groups: Any) -> None:
+    def _fit_blockwise(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        groups: Any,
+        threads: int,
+        progress: ProgressCallback | None,
+    ) -> None:
+        from loofit._dask.blocks import empty_like
+        from loofit._dask.linear import fit_blockwise
+
         if groups is not None:
             raise ValueError("groups cannot be left out blockwise: a group may span blocks.")
         if self.cv is not None:
             raise ValueError("cv cannot be used blockwise: its splits need the rows in memory.")
+        columns = empty_like(X)
+        search = self._search_options(columns)
         native.require_blockwise(search, columns.shape[1])
         check_columns(columns, self, reset=True)
-
-    def _fit_blockwise(
-        self,
-        blocks: Blocks,
-        search: options.SearchOptions,
-        progress: ProgressCallback | None,
-        multi_output: bool,
-    ) -> None:
-        fits, *per_row = fit_blockwise(blocks, search, progress)
-        self._store(fits, multi_output)
+        fits, per_row = fit_blockwise(X, y, sample_weight, search, threads, progress)
+        self._store(fits, multi_output=per_row[0].ndim == 2)
         for name, values in zip(PER_ROW, per_row, strict=True):
-            setattr(self, f"{name}_", values if multi_output else values[:, 0])
+            setattr(self, f"{name}_", values)
 
-    def _store(self, fits: list[dict[str, Any]], multi_output: bool) -> None:
+    def _store(self, fits: list[dict[str, Any]], *, multi_output: bool) -> None:
         for name in (*PER_TARGET, *PER_ROW, *(["cv_error"] if self.cv is not None else [])):
             values = [fit[name] for fit in fits]
             axis = -1 if name in PER_ROW else 0
@@ -162,7 +162,9 @@ class LinearLOO(Regressor):
         curves = [[LooCurve(*curve) for curve in fit["curves"]] for fit in fits]
         self.path_: Any = paths if multi_output else paths[0]
         self.loo_curves_: Any = curves if multi_output else curves[0]
-        self._held_out_: list[tuple[Floats, Floats, float]] = [fit["held_out"] for fit in fits]
+        engines = [fit["loo_engines"] for fit in fits]
+        self.loo_engines_: Any = engines if multi_output else engines[0]
+        self._intervals_: list[dict[str, Any]] = [fit["intervals"] for fit in fits]
 
     def __getstate__(self) -> dict[str, Any]:
         # Lazy results refer to the data.
@@ -200,8 +202,9 @@ class ElasticNetLOO(LinearLOO):
         else copies of a row, together.
     fit_intercept, standardize : bool
         Without ``standardize`` the penalties apply in the units of ``X``.
-    penalty_factor : array-like of shape (n_features,), optional
+    penalty_factor : array-like of shape (n_features,), mapping or Series, optional
         Multiplies both penalties, as given. 0 leaves a feature unpenalized; infinity excludes it.
+        A mapping or Series goes by column name, and a column that it does not name gets 1.
     positive : bool
         Keep every coefficient at or above zero.
     max_features : int, optional
@@ -223,6 +226,9 @@ class ElasticNetLOO(LinearLOO):
         Exact, for the model as it was fitted: weighted, relaxed or by group.
     loo_error_, loo_standard_error_ : float
         Their weighted mean square, and its standard error.
+    loo_engines_ : tuple of str
+        How those residuals were found: by "pivots" from the full fit, on its "dual" system, or by
+        a "refit". Each row takes the cheapest way that is accurate for it.
     cv_error_ : float
         The mean squared error of ``cv``, if given.
     leverage_ : ndarray of shape (n_samples,)

@@ -19,7 +19,7 @@ from loofit._inputs import (
 )
 from loofit._linear import options
 from loofit._linear.results import ElasticNetPath
-from loofit._options import flag, is_second, number, numbers
+from loofit._options import choice, flag, number, numbers
 
 
 def enet_path(
@@ -51,7 +51,13 @@ def enet_path(
     4
     """
     model = options.model_options(
-        variant, fit_intercept, standardize, penalty_factor, positive, max_features
+        X,
+        variant=variant,
+        fit_intercept=fit_intercept,
+        standardize=standardize,
+        penalty_factor=penalty_factor,
+        positive=positive,
+        max_features=max_features,
     )
     with naming_columns(X):
         arrays = native.path(
@@ -104,14 +110,20 @@ def loo_residuals(
     (2, 442)
     """
     model = options.model_options(
-        variant, fit_intercept, standardize, penalty_factor, positive, max_features
+        X,
+        variant=variant,
+        fit_intercept=fit_intercept,
+        standardize=standardize,
+        penalty_factor=penalty_factor,
+        positive=positive,
+        max_features=max_features,
     )
     with naming_columns(X):
         rows = native.loo_residuals(
             _single_target(X, y, sample_weight, groups),
             numbers("l1", l1),
             number("l2", l2),
-            is_second("method", method, "closed-form", "exact"),
+            choice("method", method, "closed-form", "exact"),
             model,
             flag("relax", relax),
             check_threads(n_threads),
@@ -122,6 +134,7 @@ def loo_residuals(
 def _single_target(X: Any, y: Any, sample_weight: Any, groups: Any) -> native.Data:
     if is_dask(X):
         raise TypeError("X is a Dask collection, which only the estimators' fit takes.")
+    options.check_size(X)
     X = check_features(X, compact=True)
     rows = X.shape[0]
     y = check_response(y, rows, multi_output=True).reshape(rows, -1)

@@ -5,12 +5,15 @@ from __future__ import annotations
 from numbers import Integral
 from typing import Any, TypedDict
 
+import scipy.sparse as sp
+
+from loofit._core import linear as native
 from loofit._inputs import Floats, Folds
-from loofit._options import flag, is_second, numbers
+from loofit._options import by_column, choice, flag, numbers
 
 
 class ModelOptions(TypedDict):
-    corrected: bool
+    variant: str
     fit_intercept: bool
     standardize: bool
     penalty_factor: Floats
@@ -22,15 +25,23 @@ class SearchOptions(TypedDict):
     model: ModelOptions
     l1: Floats
     l2: Floats
-    exact: bool
+    loo: str
     smoothing: float
-    one_standard_error: bool
+    rule: str
     relax: bool
     folds: Folds
-    copies_follow: bool
+    n_folds: int | None
+
+
+def check_size(X: Any) -> None:
+    """Refuse X past the limits before anything converts it."""
+    if len(getattr(X, "shape", ())) == 2:
+        native.check_size(X.shape[0], X.shape[1], "sparse" if sp.issparse(X) else "dense")
 
 
 def model_options(
+    X: Any,
+    *,
     variant: Any,
     fit_intercept: Any,
     standardize: Any,
@@ -43,10 +54,12 @@ def model_options(
             raise TypeError(f"max_features must be None or an integer, got {max_features!r}.")
         max_features = min(max(int(max_features), -1), 2**62)
     return {
-        "corrected": is_second("variant", variant, "naive", "corrected"),
+        "variant": choice("variant", variant, "naive", "corrected"),
         "fit_intercept": flag("fit_intercept", fit_intercept),
         "standardize": flag("standardize", standardize),
-        "penalty_factor": numbers("penalty_factor", penalty_factor),
+        "penalty_factor": numbers(
+            "penalty_factor", by_column("penalty_factor", penalty_factor, X, 1)
+        ),
         "positive": flag("positive", positive),
         "max_features": max_features,
     }

@@ -8,11 +8,10 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from loofit._core import linear as native
 from loofit._inputs import Floats
 
-StopReason = Literal[
-    "complete", "l1_min", "past_minimum", "max_features", "noise_floor", "step_limit"
-]
+StopReason = Literal["complete", "l1_min", "past_minimum", "max_features", "noise_floor"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +28,7 @@ class ElasticNetPath:
         ``"complete"``: the last knot is 0. ``"l1_min"``: it reached the smallest ``l1`` asked for.
         ``"past_minimum"``: the search had seen enough. ``"max_features"``: one more feature would
         be too many. ``"noise_floor"``: smaller penalties are lost in rounding, and the last knot
-        stands for them. ``"step_limit"``: it gave up after too many knots.
+        stands for them.
     sampled_below : float
         A search with ``l2 > 0`` on wide data skips knots below this ``l1``. The entries there are
         exact, but the path between them is not known. Always 0 from `enet_path`.
@@ -83,24 +82,8 @@ class ElasticNetPath:
 
     def _locate(self, l1: ArrayLike) -> tuple[NDArray[np.intp], NDArray[np.intp], Floats]:
         wanted = np.asarray(l1, dtype=np.float64).ravel()
-        if not np.all(wanted >= 0):
-            raise ValueError(f"l1 must not be negative or NaN, got {l1!r}.")
-        if self.stop_reason != "noise_floor" and np.any(wanted < self.l1[-1] * (1 - 1e-14)):
-            raise ValueError(
-                f"l1 = {wanted.min():g} is below the end of the path, {self.l1[-1]:g} "
-                f"(stop_reason {self.stop_reason!r})."
-            )
-        wanted = np.clip(wanted, self.l1[-1], self.l1[0])
-        below = np.minimum(np.searchsorted(-self.l1, -wanted * (1 + 1e-15)), len(self.l1) - 1)
-        between = self.l1[below] < wanted * (1 - 1e-15)
-        if np.any(between & (wanted < self.sampled_below)):
-            raise ValueError(
-                f"The search only sampled this path below l1 = {self.sampled_below:g}. "
-                "Ask for one of its own l1 values, or call enet_path for all of it."
-            )
-        above = below - between
-        span = np.where(between, self.l1[above] - self.l1[below], np.inf)
-        return above, below, (self.l1[above] - wanted) / span * between
+        above, fraction = native.locate(self.l1, self.sampled_below, self.stop_reason, wanted)
+        return above, above + (fraction > 0), fraction
 
 
 @dataclass(frozen=True, eq=False)

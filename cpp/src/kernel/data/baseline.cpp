@@ -1,0 +1,50 @@
+#include "kernel/data/baseline.hpp"
+
+#include <cmath>
+
+#include "linear/fit/in_memory.hpp"
+
+namespace loofit::kernel {
+namespace {
+
+/// A line can be arbitrarily wrong on a far test row, and losses must stay finite.
+constexpr double kLargestResidual = 1e12;
+
+}  // namespace
+
+Baseline Baseline::mean_of(const Rows& rows, const Ids& train) {
+  double sum = 0;
+  double weight = 0;
+  for (const Index i : train) {
+    sum += rows.weights[i] * rows.y[i];
+    weight += rows.weights[i];
+  }
+  return {sum / weight, {}};
+}
+
+Baseline Baseline::line_through(const Rows& rows, const Ids& train, Workers& workers) {
+  const bool has_numbers = std::count(rows.categorical.begin(), rows.categorical.end(), false) > 0;
+  if (!has_numbers || train.size() < 3) return mean_of(rows, train);
+  Matrix x = rows.table(train);
+  for (Index j = 0; j < rows.features(); ++j) {
+    if (rows.categorical[j]) x.col(j).setZero();
+  }
+  const std::vector<double> y = picked(rows.y, train), weights = picked(rows.weights, train);
+  Ids groups = rows.grouped ? picked(rows.units.of_row, train) : Ids();
+  if (std::adjacent_find(groups.begin(), groups.end(), std::not_equal_to<>()) == groups.end())
+    groups.clear();
+  const Source source({view_of(x), MatrixView::column(y), weights, groups},
+                      ModelOptions().fit_intercept, workers);
+  ElasticNetFit fit = fit_in_memory(source, 0, groups, {}, workers);
+  return {
+      fit.intercept,
+      {std::move(fit.coef), std::move(fit.intervals.leverage), fit.intervals.widths.plain.size}};
+}
+
+double Baseline::residual(const Rows& rows, Index row) const {
+  double value = rows.y[row] - intercept;
+  for (Index j = 0; j < length(line.coef); ++j) value -= line.coef[j] * rows.x(row, j);
+  return std::abs(value) < kLargestResidual ? value : kLargestResidual;
+}
+
+}  // namespace loofit::kernel

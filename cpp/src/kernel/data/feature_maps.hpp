@@ -1,0 +1,41 @@
+// Maps from the values of a feature to the coordinate that kernels act on.
+//
+// Coordinates are small numbers whatever the offset and units of X, so single precision holds
+// them. A categorical feature's are the ranks of its levels, and a constant one's is always 0.
+#pragma once
+
+#include <vector>
+
+#include "kernel/data/rows.hpp"
+#include "support/curve.hpp"
+
+namespace loofit::kernel {
+
+constexpr double kLargestCoordinate = 1e10;
+
+/// Where `map` takes a value of its feature.
+double coordinate(const Curve& map, double value, bool categorical);
+
+enum class Mapping {
+  range,     ///< The range becomes [0, 1].
+  warped,    ///< The standard deviation becomes that of [0, 1]; an uneven feature is evened out.
+  quartiles  ///< The middle half of the distinct values becomes [0, 1].
+};
+
+struct FeatureMaps {
+  FeatureMaps(const Rows& rows, Mapping mapping, Workers& workers);
+
+  [[nodiscard]] bool varies(Index feature) const { return Curve(curves, feature).size > 1; }
+  /// In the units of X, from an inverse bandwidth in coordinates.
+  [[nodiscard]] double bandwidth(Index feature, double scale) const;
+  /// The coordinates of the given features, for the given rows.
+  [[nodiscard]] std::vector<double> coordinates(const Rows& rows, Span<Index> chosen,
+                                                const std::vector<Index>& features,
+                                                Workers& workers) const;
+
+  Curves curves;
+  /// The length in X of one unit of coordinate; for a warped feature, over its middle half.
+  std::vector<double> units;
+};
+
+}  // namespace loofit::kernel

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <vector>
+
+#include "kernel/data/points.hpp"
+#include "linalg/matrix.hpp"
+#include "loofit/kernel.hpp"
+#include "resampling/folds.hpp"
+
+namespace loofit::kernel {
+
+constexpr Index kMostRows = 20'000'000;
+constexpr Index kMostExactRows = 100'000;
+constexpr Index kMostFeatures = 100'000;
+/// The limit where a kernel acts on every feature.
+constexpr Index kMostUnscreenedFeatures = 500;
+constexpr Index kMostLocalLinearFeatures = 50;
+
+/// Rejects NaN, infinity and huge values, and can be interrupted.
+void check_values(const char* name, MatrixView values, Workers& workers);
+
+/// The checked input of a fit: the training rows that have weight, then any validation rows.
+class Rows {
+ public:
+  Rows(const KernelData& data, Workers& workers, MatrixView X_val = {}, VectorView y_val = {});
+
+  [[nodiscard]] Index count() const { return length(y); }
+  [[nodiscard]] Index training() const { return length(source_); }
+  [[nodiscard]] Index features() const { return X_.cols; }
+  [[nodiscard]] double x(Index row, Index feature) const {
+    return row < training() ? X_(source_[row], feature) : X_val_(row - training(), feature);
+  }
+
+  /// A copy of some rows of X.
+  [[nodiscard]] Matrix table(IdSpan rows) const;
+  /// In the caller's units.
+  [[nodiscard]] double response(Index row) const { return y_mean + y_scale * y[row]; }
+  [[nodiscard]] double given_weight(Index row) const;
+
+  [[nodiscard]] std::vector<bool> categorical_among(const std::vector<Index>& features) const;
+
+  /// The caller's folds in this numbering, without those that have no weight on one side.
+  [[nodiscard]] std::vector<Fold> renumbered(const std::vector<Fold>& folds,
+                                             Workers& workers) const;
+
+  std::vector<double> y;        ///< (y - y_mean) / y_scale.
+  std::vector<double> weights;  ///< With a mean of 1.
+  /// Of the training rows: the caller's groups, or else each row with its copies. There are two or
+  /// more.
+  Grouping units;
+  bool grouped;
+  std::vector<bool> categorical;
+  double y_mean = 0;
+  double y_scale = 0;  ///< The standard deviation, which is 0 for a constant.
+
+ private:
+  void find_units(const KernelData& data, Workers& workers);
+  void keep_weighted(VectorView sample_weight);
+  void standardize(VectorView response, VectorView y_val);
+
+  MatrixView X_;
+  MatrixView X_val_;
+  VectorView sample_weight_;
+  std::vector<Index> source_;
+};
+
+/// Errors on rows that the model behind each had not seen, in standard deviations of y.
+struct HeldOut {
+  Ids rows;
+  Ids folds;  ///< That each row was tested in, ascending. Empty for leave-one-out.
+  std::vector<double> errors;
+  std::vector<double> masses;  ///< The sum of the narrowest kernel's weights.
+};
+
+}  // namespace loofit::kernel

@@ -1,0 +1,79 @@
+#include "kernel/joint/schedule.hpp"
+
+#include <cmath>
+#include <limits>
+#include <utility>
+
+#include "tuning/kernel_policy.hpp"
+
+namespace loofit::kernel {
+
+double StageRules::first_scale(bool categorical, Index features) const {
+  double scale = form.kernel == Kernel::gaussian ? std::sqrt(5.0) : 1;
+  if (categorical) scale = 1 / form.width();
+  if (from_range) return scale;
+  return scale *
+         std::min(1.0, std::sqrt(kKernelPolicy.roomy_features / static_cast<double>(features)));
+}
+
+Schedule::Schedule(const StageRules& rules, std::vector<bool> categorical,
+                   std::vector<double> least_scales, double largest_scale)
+    : rules_(rules),
+      categorical_(std::move(categorical)),
+      least_scales_(std::move(least_scales)),
+      largest_scale_(largest_scale),
+      scales_(categorical_.size()),
+      best_(std::numeric_limits<double>::infinity()),
+      milestone_(best_) {
+  for (Index j = 0; j < length(scales_) && rules.from_range; ++j) narrow(j);
+}
+
+double Schedule::narrowed(Index feature) const {
+  if (scales_[feature] == 0) return rules_.first_scale(categorical_[feature], length(scales_));
+  return std::min(scales_[feature] / rules_.shrink, largest_scale_);
+}
+
+Ids Schedule::candidates() const {
+  if (const Index behind = most_behind(); behind >= 0 && stalled_) return {behind};
+  Ids open;
+  for (Index j = 0; j < length(scales_); ++j) {
+    if (scales_[j] < largest_scale_) open.push_back(j);
+  }
+  return open;
+}
+
+bool Schedule::tell(double loss) {
+  const bool is_best = loss < best_;
+  if (is_best) best_ = loss;
+  stalled_ = !(loss < milestone_ * (1 - (rules_.patience ? 0 : kKernelPolicy.least_progress)));
+  if (!stalled_) milestone_ = loss;
+  stale_ = !stalled_ || most_behind() >= 0 ? 0 : stale_ + 1;
+  // Where structure is known to be, a rising loss is no reason to give up early.
+  const bool hasty =
+      !rules_.patience && *std::max_element(least_scales_.begin(), least_scales_.end()) == 0;
+  const bool hopeless = hasty && stale_ > 2 && loss > kKernelPolicy.clearly_worse * best_;
+  over_ = ++stages_ == rules_.max_stages || loss == 0 || stale_ > patience() || hopeless;
+  return is_best;
+}
+
+Index Schedule::patience() const {
+  if (rules_.patience) return *rules_.patience;
+  const double narrowing = kKernelPolicy.patience +
+                           kKernelPolicy.patience_per_feature * static_cast<double>(scales_.size());
+  return static_cast<Index>(std::min(narrowing / -std::log(rules_.shrink), 1e6)) + 1;
+}
+
+Index Schedule::most_behind() const {
+  Index feature = -1;
+  double least = 1;
+  for (Index j = 0; j < length(scales_) && !rules_.patience; ++j) {
+    const double reached = scales_[j] * rules_.form.width();
+    if (reached < least * least_scales_[j] && scales_[j] < largest_scale_) {
+      least = reached / least_scales_[j];
+      feature = j;
+    }
+  }
+  return feature;
+}
+
+}  // namespace loofit::kernel

@@ -1,0 +1,16 @@
+// The search for an ensemble: which features, how narrow at the least, and which shrink factor.
+#pragma once
+
+#include "kernel/joint/stages.hpp"
+
+namespace loofit::kernel {
+
+struct Ensemble {
+  Stages stages;
+  double shrink = 0;
+};
+
+Ensemble search_ensemble(const Rows& rows, const FeatureMaps& maps, const Validation& validation,
+                         const KernelEnsembleOptions& options, Workers& workers);
+
+}  // namespace loofit::kernel

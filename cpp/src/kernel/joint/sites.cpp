@@ -1,0 +1,123 @@
+#include "kernel/joint/sites.hpp"
+
+#include "kernel/smoother/partition.hpp"
+#include "loss/squared.hpp"
+#include "support/validation.hpp"
+#include "tuning/interval_policy.hpp"
+
+namespace loofit::kernel {
+namespace {
+
+constexpr Index kMostTotals = 50'000'000;
+/// A probe's own site has no rows, and should not move the cell that it falls in.
+constexpr double kProbeMass = 1e-20;
+
+}  // namespace
+
+Sites::Sites(const Rows& rows, const FeatureMaps& maps, const Validation& validation,
+             const std::vector<Index>& chosen, const std::vector<Index>& features, Workers& workers,
+             const std::vector<double>& metric, Index limit)
+    : columns(length(validation.baselines)),
+      categorical(rows.categorical_among(features)),
+      coordinates(maps.coordinates(rows, chosen, features, workers)),
+      masses(picked(rows.weights, chosen)) {
+  std::vector<Index> site_of_row(rows.count(), -1);
+  if (metric.empty()) {
+    for (Index i = 0; i < count(); ++i) site_of_row[chosen[i]] = i;
+  } else {
+    Partition cells(points(), masses, categorical, workers);
+    cells.refine(metric, 0, limit, workers);
+    std::vector<double> merged(cells.size());
+    for_blocks(workers, cells.size(), 256, 1000, [&](Index begin, Index end) {
+      for (Index c = begin; c < end; ++c) {
+        for (const Index i : cells.members(c)) {
+          site_of_row[chosen[i]] = c;
+          merged[c] += masses[i];
+        }
+      }
+    });
+    coordinates = cells.centres();
+    masses = std::move(merged);
+  }
+  require(count() * columns <= kMostTotals, "cv has ", columns - 1,
+          " splits, too many for this many rows: the limit is ", kMostTotals / count() - 1);
+  add_probes(rows, validation, site_of_row, kIntervalPolicy.most_rows);
+  if (!metric.empty()) {
+    const std::vector<double> own = maps.coordinates(rows, probe_rows, features, workers);
+    coordinates.insert(coordinates.end(), own.begin(), own.end());
+    for (Check& probe : probes) {
+      probe.site = count();
+      masses.push_back(kProbeMass);
+    }
+  }
+  add_columns(rows, validation, site_of_row, workers);
+}
+
+void Sites::add_columns(const Rows& rows, const Validation& validation,
+                        const std::vector<Index>& site_of_row, Workers& workers) {
+  totals.resize(count() * columns * 2);
+  std::vector<std::vector<Check>> tested(columns);
+  std::vector<double> scatters(columns);
+  const std::vector<Index> everything = id_range(0, rows.training());
+  const double flops = 30.0 * static_cast<double>(rows.count() * columns);
+  workers.parallel_for(columns, flops, [&](Index column) {
+    std::vector<double> weights;
+    std::vector<double> sums;
+    // Returns the weighted sum of squares.
+    const auto add_up = [&](const std::vector<Index>& members) {
+      weights.assign(count(), 0);
+      sums.assign(count(), 0);
+      double squares = 0;
+      for (Index i = 0; i < length(members); ++i) {
+        if (i % 65536 == 0) workers.checkpoint();
+        const Index row = members[i];
+        const Index site = site_of_row[row];
+        if (site < 0) continue;
+        const double residual = validation.baselines[column].residual(rows, row);
+        weights[site] += rows.weights[row];
+        sums[site] += rows.weights[row] * residual;
+        squares += SquaredError::of(residual, rows.weights[row]);
+      }
+      return squares;
+    };
+    const bool is_fold = column < length(validation.folds);
+    add_up(is_fold ? validation.folds[column].train : everything);
+    for (Index site = 0; site < count(); ++site) {
+      totals[2 * (site * columns + column)] = weights[site];
+      totals[2 * (site * columns + column) + 1] = sums[site];
+    }
+    if (!is_fold) return;
+    double squares = add_up(validation.folds[column].test);
+    for (Index site = 0; site < count(); ++site) {
+      if (weights[site] == 0) continue;
+      tested[column].push_back({site, column, weights[site], sums[site] / weights[site]});
+      squares -= SquaredError::of(tested[column].back().residual, weights[site]);
+    }
+    scatters[column] = squares;
+  });
+  for (const auto& more : tested) checks.insert(checks.end(), more.begin(), more.end());
+  for (const Check& check : checks) check_weight += check.weight;
+  scatter = std::max(std::accumulate(scatters.begin(), scatters.end(), 0.0), 0.0);
+}
+
+void Sites::add_probes(const Rows& rows, const Validation& validation,
+                       const std::vector<Index>& site_of_row, Index limit) {
+  Index tests = 0;
+  for (const Fold& fold : validation.folds) {
+    for (const Index row : fold.test) tests += site_of_row[row] >= 0;
+  }
+  const std::vector<Index> sample = sample_indices(tests, limit);
+  Index seen = 0;
+  for (Index column = 0; column < length(validation.folds); ++column) {
+    for (const Index row : validation.folds[column].test) {
+      if (site_of_row[row] < 0 || probes.size() == sample.size()) continue;
+      if (seen++ != sample[probes.size()]) continue;
+      probes.push_back({site_of_row[row], column, rows.weights[row],
+                        validation.baselines[column].residual(rows, row)});
+      probe_rows.push_back(row);
+      probe_homes.push_back(site_of_row[row]);
+    }
+  }
+}
+
+}  // namespace loofit::kernel

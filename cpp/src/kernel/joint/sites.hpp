@@ -1,0 +1,57 @@
+// The data as the stages see it: weighted points that carry one residual column for each fold,
+// and a last one for all rows. A site is a row or, in a large table, a cell of nearby rows.
+#pragma once
+
+#include <vector>
+
+#include "kernel/data/baseline.hpp"
+#include "kernel/data/feature_maps.hpp"
+
+namespace loofit::kernel {
+
+struct Validation {
+  std::vector<Fold> folds;
+  std::vector<Baseline> baselines;  ///< For each fold's training rows, and then for all.
+};
+
+/// The rows at one site that a column is tested on.
+struct Check {
+  Index site;
+  Index column;
+  double weight;
+  double residual;  ///< Their mean residual from the baseline.
+};
+
+struct Sites {
+  /// Each of the `chosen` rows is a site, unless `metric` gives inverse bandwidths for merging
+  /// them into `limit` cells.
+  Sites(const Rows& rows, const FeatureMaps& maps, const Validation& validation,
+        const std::vector<Index>& chosen, const std::vector<Index>& features, Workers& workers,
+        const std::vector<double>& metric = {}, Index limit = 0);
+
+  [[nodiscard]] Index count() const { return length(masses); }
+  [[nodiscard]] Points points() const { return {coordinates.data(), count(), length(categorical)}; }
+
+  Index columns;
+  std::vector<bool> categorical;
+  std::vector<double> coordinates;
+  std::vector<double> masses;
+  std::vector<double> totals;  ///< Sites x columns x (training weight, weighted residual).
+
+  std::vector<Check> checks;
+  double check_weight = 0;
+  double scatter = 0;  ///< The weighted squares of test residuals about their check's mean.
+
+  /// A sample of single test rows, each at its own position and again at the site it is part of.
+  std::vector<Check> probes;
+  std::vector<Index> probe_rows;
+  std::vector<Index> probe_homes;
+
+ private:
+  void add_columns(const Rows& rows, const Validation& validation,
+                   const std::vector<Index>& site_of_row, Workers& workers);
+  void add_probes(const Rows& rows, const Validation& validation,
+                  const std::vector<Index>& site_of_row, Index limit);
+};
+
+}  // namespace loofit::kernel

@@ -1,0 +1,108 @@
+#include "kernel/model/components.hpp"
+
+#include "kernel/data/feature_maps.hpp"
+
+namespace loofit::kernel {
+namespace {
+
+/// Queries are sorted and evaluated in blocks of about this many coordinates.
+constexpr Index kBlockCoordinates = 1'048'576;
+constexpr Index kLargestBlock = 131'072;
+
+class Adder {
+ public:
+  Adder(const KernelParts& model, MatrixView X, Wanted wanted)
+      : model_(model),
+        X_(X),
+        wanted_(wanted),
+        stages_(wanted == Wanted::sum_by_stage ? stage_count(model) : 1) {
+    sums.values.assign(stages_ * X.rows, model.intercept);
+    sums.masses.resize(X.rows);
+    if (wanted == Wanted::gradient) sums.slopes.resize(X.rows * X.cols);
+  }
+
+  void add(const LinearComponent& line, Workers& workers) {
+    for_blocks(workers, X_.rows, block_count(65536, X_.cols), flops(X_.cols, 1),
+               [&](Index begin, Index end) {
+                 for (Index row = begin; row < end; ++row) {
+                   double value = 0;
+                   for (Index j = 0; j < X_.cols; ++j) value += line.coef[j] * X_(row, j);
+                   for (Index s = 0; s < stages_; ++s) sums.values[s * X_.rows + row] += value;
+                   for (Index j = 0; wanted_ == Wanted::gradient && j < X_.cols; ++j)
+                     sums.slopes[row * X_.cols + j] += line.coef[j];
+                 }
+               });
+  }
+
+  void add(const JointComponent& joint, Workers& workers) {
+    const std::vector<bool> flags = categorical_flags(model_.inputs);
+    std::vector<bool> categorical;
+    for (const Index feature : joint.features) categorical.push_back(flags[feature]);
+    const Index dims = length(joint.features);
+    const Index block = std::min(kLargestBlock, block_count(kBlockCoordinates, dims));
+    for (Index first = 0; first < X_.rows; first += block) {
+      const Index count = std::min(block, X_.rows - first);
+      std::vector<double> points(count * dims);
+      for (Index k = 0; k < dims; ++k) {
+        const Curve map(model_.inputs.maps, joint.features[k]);
+        for (Index i = 0; i < count; ++i)
+          points[i * dims + k] = coordinate(map, X_(first + i, joint.features[k]), categorical[k]);
+      }
+      add_block(joint, evaluate(joint, categorical, {points.data(), count, dims}, wanted_, workers),
+                first);
+    }
+    stages_done_ += stage_count(joint);
+  }
+
+  Sums sums;
+
+ private:
+  void add_block(const JointComponent& joint, const Evaluation& found, Index first) {
+    const Index count = length(found.masses), dims = length(joint.features);
+    std::copy(found.masses.begin(), found.masses.end(), &sums.masses[first]);
+    const Index start = wanted_ == Wanted::sum_by_stage ? stages_done_ : 0;
+    for (Index s = start; s < stages_; ++s) {
+      const double* values = &found.sums[std::min(s - start, stage_count(joint) - 1) * count];
+      for (Index i = 0; i < count; ++i)
+        sums.values[s * X_.rows + first + i] += model_.y_scale * values[i];
+    }
+    for (Index at = 0; at < length(found.slopes); ++at) {
+      const Index row = first + at / dims, j = joint.features[at % dims];
+      const double slope = model_.y_scale * found.slopes[at];
+      if (slope != 0)
+        sums.slopes[row * X_.cols + j] += slope * Curve(model_.inputs.maps, j).slope(X_(row, j));
+    }
+  }
+
+  const KernelParts& model_;
+  MatrixView X_;
+  Wanted wanted_;
+  Index stages_;
+  Index stages_done_ = 0;
+};
+
+}  // namespace
+
+std::vector<bool> categorical_flags(const KernelInputs& inputs) {
+  std::vector<bool> flags(inputs.maps.offsets.size() - 1);
+  for (const Index j : inputs.categorical) flags[j] = true;
+  return flags;
+}
+
+Index stage_count(const KernelParts& model) {
+  Index stages = 0;
+  for (const KernelComponent& component : model.components) {
+    if (const auto* joint = std::get_if<JointComponent>(&component)) stages += stage_count(*joint);
+  }
+  return stages;
+}
+
+Sums sum_components(const KernelParts& model, MatrixView X, Wanted wanted, Workers& workers) {
+  Adder adder(model, X, wanted);
+  for (const KernelComponent& component : model.components) {
+    std::visit([&](const auto& one) { adder.add(one, workers); }, component);
+  }
+  return std::move(adder.sums);
+}
+
+}  // namespace loofit::kernel

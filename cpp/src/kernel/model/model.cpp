@@ -1,0 +1,93 @@
+#include <utility>
+
+#include "kernel/data/feature_maps.hpp"
+#include "kernel/model/components.hpp"
+#include "kernel/smoother/smoother.hpp"
+#include "linear/model/query_leverage.hpp"
+#include "resampling/intervals.hpp"
+#include "support/validation.hpp"
+
+namespace loofit {
+namespace kernel {
+namespace {
+
+void check_stages(const JointComponent& joint) {
+  const Index dims = length(joint.features);
+  const Index centres = length(joint.weights);
+  const Index stages = stage_count(joint);
+  require_intact(stages > 0 && length(joint.stage_spans) == 2 * stages &&
+                     all_within(joint.stage_spans, Index{0}, centres),
+                 "stage_spans");
+  Index values = 0;
+  for (Index s = 0; s < stages; ++s) {
+    const Index count = joint.stage_spans[2 * s + 1];
+    require_intact(count > 0 && count <= kMostRows && joint.stage_spans[2 * s] + count <= centres,
+                   "stage_spans");
+    values += count;
+  }
+  require_intact(length(joint.values) == values && are_finite(joint.values), "values");
+  require_intact(are_sizes(joint.weights), "weights");
+  require_intact(length(joint.centres) == centres * dims &&
+                     all_within(joint.centres, -2 * kLargestCoordinate, 2 * kLargestCoordinate),
+                 "centres");
+  require_intact(
+      length(joint.scales) == stages * dims && all_within(joint.scales, 0.0, kLargestGivenScale),
+      "scales");
+}
+
+void check_component(const JointComponent& joint, Index features) {
+  require_intact(joint.kernel >= Kernel::gaussian && joint.kernel <= Kernel::uniform, "kernel");
+  require_intact(joint.gaussian >= GaussianForm::plain && joint.gaussian <= GaussianForm::nearest,
+                 "gaussian");
+  require_intact(
+      joint.degree == 0 || (joint.degree == 1 && joint.gaussian == GaussianForm::nearest &&
+                            length(joint.features) <= kMostLocalLinearFeatures),
+      "degree");
+  require_intact(is_size(joint.damping), "damping");
+  require_intact(is_size(joint.reach), "reach");
+  require_intact(!joint.features.empty() && length(joint.features) <= features &&
+                     all_within(joint.features, Index{0}, features - 1),
+                 "features");
+  check_stages(joint);
+}
+
+void check_component(const LinearComponent& line, Index features) {
+  require_intact(length(line.coef) == features && are_finite(line.coef), "coef");
+  require_intact(is_size(line.error_size), "error_size");
+  check(line.leverage, features);
+}
+
+void check_parts(const KernelParts& model) {
+  require_intact(model.link == Link::identity, "link");
+  require_intact(std::isfinite(model.intercept), "intercept");
+  require_intact(is_size(model.y_scale), "y_scale");
+  require_intact(well_formed(model.inputs.maps) && model.inputs.maps.offsets.size() > 1, "maps");
+  const Index features = length(model.inputs.maps.offsets) - 1;
+  require_intact(all_within(model.inputs.categorical, Index{0}, features - 1), "categorical");
+  for (const KernelComponent& component : model.components) {
+    std::visit([&](const auto& one) { check_component(one, features); }, component);
+  }
+  require_intact(stage_count(model) > 0, "components");
+  const KernelIntervals& intervals = model.intervals;
+  check(intervals.widths, features);
+  require_intact(is_size(intervals.thin_mass) && intervals.thin_mass > 0, "thin_mass");
+  require_intact(intervals.unseen.size() == intervals.unseen_features.size() &&
+                     all_within(intervals.unseen_features, Index{0}, features - 1),
+                 "unseen_features");
+  for (const WidthModel& unseen : intervals.unseen) check(unseen, features);
+}
+
+}  // namespace
+}  // namespace kernel
+
+KernelModel::KernelModel(KernelParts parts) {
+  kernel::check_parts(parts);
+  parts_ = std::make_shared<const KernelParts>(std::move(parts));
+}
+
+const KernelParts& KernelModel::parts() const {
+  require_intact(parts_ != nullptr, "parts");
+  return *parts_;
+}
+
+}  // namespace loofit

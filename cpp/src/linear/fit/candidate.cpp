@@ -1,0 +1,107 @@
+#include "linear/fit/candidate.hpp"
+
+#include <utility>
+
+#include "linear/model/relax.hpp"
+#include "support/validation.hpp"
+
+namespace loofit {
+namespace {
+
+PathSolver::Settings path_settings(const ElasticNetOptions& options) {
+  PathSolver::Settings settings;
+  settings.max_features = options.model.max_features;
+  settings.log_changes = measure_of(options) == Measure::closed_form;
+  settings.may_sample = !options.relax;
+  return settings;
+}
+
+L1Grid::Settings grid_settings(const ElasticNetOptions& options, CurveKey key) {
+  L1Grid::Settings settings;
+  settings.listed = options.l1;
+  settings.stop_at_saturation = key.l2 == 0 || options.relax;
+  settings.coarse = key.guard == Guard::guarded;
+  return settings;
+}
+
+}  // namespace
+
+Measure measure_of(const ElasticNetOptions& options) {
+  if (!options.cv.empty() || options.n_folds) return Measure::cross_validation;
+  return options.relax || options.loo == LooMethod::exact ? Measure::exact : Measure::closed_form;
+}
+
+SearchSpace search_space(const Problem& problem, const ElasticNetOptions& options) {
+  const double l2_unit = Penalty(problem, options.model, problem.x_scaling.scale, 0).l2_unit;
+  return {problem.rows, problem.size(),      l2_unit,           options.l1,
+          options.l2,   measure_of(options), options.smoothing, options.rule};
+}
+
+Candidate::Candidate(const std::shared_ptr<const Problem>& problem,
+                     const ElasticNetOptions& chosen_by, CurveKey curve, Workers& workers)
+    : options(chosen_by),
+      key(curve),
+      path(problem, Penalty(*problem, options.model, problem->x_scaling.scale, key.l2),
+           path_settings(options), workers),
+      grid(path, grid_settings(options, key)) {}
+
+LooRouter Candidate::curve_router(const Dataset& data) const {
+  LooRouter router(on(data));
+  if (measure_of(options) == Measure::closed_form) router.admit_closed_form(key.guard);
+  return router;
+}
+
+void Candidate::tell(ErrorCurve& curve, double l1, const ErrorSums& errors,
+                     const UnitWeights& weights) const {
+  if (curve.is_open()) curve.tell({l1, path.size_at(l1), path.training_error(l1), errors}, weights);
+}
+
+ExactResiduals::ExactResiduals(const LooProblem& loo, double l1, Workers& workers) {
+  LooRouter router(loo);
+  values = router.residuals({&l1, 1}, workers);
+  engines = router.engines_used();
+}
+
+Choice choice_of(const Search::Result& result, const ElasticNetOptions& options) {
+  if (result.choice) return *result.choice;
+  reject("every value of l1 selects more features than max_features = ",
+         options.model.max_features.value_or(0));
+}
+
+ElasticNetFit describe(const Candidate& chosen, Search::Result result, Workers& workers) {
+  const ElasticNetOptions& options = chosen.options;
+  const PathSolver& path = chosen.path;
+  const Problem& problem = path.problem();
+  ElasticNetFit fit;
+  fit.l1 = choice_of(result, options).l1;
+  fit.l2 = chosen.key.l2;
+  Solution solution = path.solution_at(fit.l1);
+  if (options.relax)
+    solution = relaxed(problem, std::move(solution), options.model.positive, workers);
+  fit.intercept =
+      to_data_units(problem, options.relax ? 1 : path.penalty().rescale, solution.features.data(),
+                    solution.coef.data(), solution.coef.size());
+  fit.coef.resize(problem.size());
+  for (Index i = 0; i < solution.coef.size(); ++i)
+    fit.coef[solution.features[i]] = solution.coef[i];
+  fit.curves = std::move(result.curves);
+  for (LooCurve& curve : fit.curves) {
+    if (curve.l2 == fit.l2) {
+      fit.path = path.path_to(curve.l1.back(),
+                              options.l1.empty() ? StopReason::past_minimum : StopReason::l1_min);
+    }
+    for (auto* values : {&curve.error, &curve.smoothed, &curve.standard_error}) {
+      for (double& value : *values) value = value * problem.y_scale() * problem.y_scale();
+    }
+  }
+  return fit;
+}
+
+void report_error(const ErrorSums& errors, const UnitWeights& weights, double y_unit,
+                  ElasticNetFit& fit) {
+  if (std::isnan(weights.error(errors))) give_up("a held-out residual is not a number");
+  fit.loo_error = weights.error(errors) * y_unit * y_unit;
+  fit.loo_standard_error = weights.standard_error(errors) * y_unit * y_unit;
+}
+
+}  // namespace loofit

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "linear/lars/path_solver.hpp"
+
+namespace loofit {
+
+/// The values of l1 at which a path's error is measured, in descending order: the listed ones, or
+/// a logarithmic grid from the first knot. They depend on the data alone, not on the batches.
+class L1Grid {
+ public:
+  struct Settings {
+    std::vector<double> listed;
+    bool stop_at_saturation = false;  ///< End where the fit would interpolate, unless listed.
+    bool coarse = false;              ///< Skip steps.
+  };
+
+  L1Grid(PathSolver& path, Settings settings);
+
+  /// Extends the path by about `knots` knots and returns the values passed; none once it is over.
+  /// A sampled value comes alone.
+  std::vector<double> next_batch(Index knots, Workers& workers);
+
+ private:
+  [[nodiscard]] double planned() const;
+  [[nodiscard]] bool saturated(double l1) const;
+  [[nodiscard]] Index coarse_stride(double l1) const;
+  void plan_after(double l1);
+
+  PathSolver& path_;
+  std::vector<double> listed_;
+  bool stop_at_saturation_;
+  bool coarse_;
+  Index step_ = 0;
+  double last_ = kInfinity;
+  bool zero_is_next_ = false;
+  bool over_ = false;
+};
+
+}  // namespace loofit

@@ -1,0 +1,51 @@
+#include "linear/model/penalty.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "support/validation.hpp"
+
+namespace loofit {
+namespace {
+
+constexpr double kWidestRange = 1e100;
+
+}  // namespace
+
+Penalty::Penalty(const Problem& problem, const ModelOptions& model, const Vector& scales,
+                 double l2_given)
+    : lasso(Vector::Zero(problem.size())),
+      ridge(Vector::Zero(problem.size())),
+      l2(l2_given),
+      rescale(model.variant == Variant::corrected ? 1 + l2_given : 1),
+      corrected(model.variant == Variant::corrected && l2_given > 0),
+      positive(model.positive) {
+  double least = kInfinity;
+  std::vector<double> l2_units;
+  for (Index j = 0; j < problem.size(); ++j) {
+    const double factor = model.penalty_factor.empty() ? 1 : model.penalty_factor[j];
+    if (problem.x_scaling.scale[j] == 0 || factor == kInfinity) continue;
+    allowed.push_back(j);
+    if (factor == 0) {
+      unpenalized.push_back(j);
+      continue;
+    }
+    const double ratio = (model.standardize ? scales[j] : 1) / problem.x_scaling.scale[j];
+    lasso[j] = factor * ratio;
+    ridge[j] = l2 > 0 ? l2 * lasso[j] * ratio : 0;
+    least = std::min(least, lasso[j]);
+
+    l2_units.push_back(1 / lasso[j] / ratio);
+  }
+  if (l2_units.empty()) return;
+  lasso /= least;
+  unit = problem.y_scale() * rescale / least;
+  require(std::isnormal(unit) && unit < kLargestValue && (lasso.array() < kWidestRange).all() &&
+              (ridge.array() < kWidestRange).all(),
+          "the scales of X and y, l2 and penalty_factor span too many orders of magnitude");
+  const auto middle = l2_units.begin() + length(l2_units) / 2;
+  std::nth_element(l2_units.begin(), middle, l2_units.end());
+  l2_unit = *middle;
+}
+
+}  // namespace loofit

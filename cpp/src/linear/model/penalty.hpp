@@ -1,0 +1,43 @@
+#pragma once
+
+#include "data/problem.hpp"
+
+namespace loofit {
+
+/// The user's penalties, restated for a problem in standard form:
+///
+///   minimize  |y - Z a|^2 / 2 + sum_j (l lasso_j |a_j| + ridge_j a_j^2 / 2),   l = l1 / unit
+///
+/// That is always the naive variant. The corrected one is `rescale` times it.
+struct Penalty {
+  /// The penalties apply to columns divided by `scales`, if the model standardizes.
+  Penalty(const Problem& problem, const ModelOptions& model, const Vector& scales, double l2_given);
+
+  /// How hard a correlation pushes its coefficient away from zero.
+  [[nodiscard]] double push(double correlation) const {
+    return positive ? correlation : std::abs(correlation);
+  }
+
+  Vector lasso;  ///< 0 or at least 1.
+  Vector ridge;
+  Ids allowed;  ///< Neither constant nor excluded.
+  Ids unpenalized;
+  double l2;
+  double unit = 1;
+  double rescale;
+  /// The l2 that shrinks a typical coefficient by half; 0 if nothing is penalized.
+  double l2_unit = 0;
+  bool corrected;
+  bool positive;
+};
+
+/// The nonzero coefficients of a problem in standard form.
+struct Solution {
+  Ids features;
+  Vector coef;
+};
+
+/// A bound on the rounding in a correlation, when the coefficients have this absolute sum.
+inline double rounding_noise(double coef_sum) { return 100 * kEpsilon * (1 + coef_sum); }
+
+}  // namespace loofit

@@ -1,0 +1,235 @@
+#include "resampling/noise.hpp"
+
+#include <array>
+#include <cmath>
+
+#include "support/curve.hpp"
+#include "support/random.hpp"
+#include "tuning/interval_policy.hpp"
+
+namespace loofit {
+namespace {
+
+constexpr const IntervalPolicy& kPolicy = kIntervalPolicy;
+constexpr Index kFolds = 5;
+constexpr Index kNoFold = kFolds;
+constexpr unsigned kBinBits = 4;
+constexpr Index kBins = Index{1} << kBinBits;
+constexpr Index kEdgeSample = 8 * kBins;
+
+/// An input cut at its quantiles, or by label.
+struct Binned {
+  explicit Binned(const NoiseInput& given) : input(&given), codes(given.values.size()) {
+    if (given.categorical) {
+      std::copy(given.values.begin(), given.values.end(), codes.begin());
+      centres.resize(*std::max_element(codes.begin(), codes.end()) + 1);
+      std::iota(centres.begin(), centres.end(), 0.0);
+      return;
+    }
+    const auto rounded = [step = given.resolution](double x) {
+      return step > 0 && std::abs(x) < 1e15 * step ? std::round(x / step) * step : x;
+    };
+    std::vector<double> sample = picked(given.values, sample_indices(length(codes), kEdgeSample));
+    std::transform(sample.begin(), sample.end(), sample.begin(), rounded);
+    std::sort(sample.begin(), sample.end());
+    // A value that fills several bins gets one of its own.
+    std::array<double, kBins> tops{};
+    for (Index b = 0; b + 1 < kBins; ++b) tops[b] = sample[(b + 1) * length(sample) / kBins];
+    for (Index b = 0; b + 2 < kBins; ++b) {
+      const bool opens_run =
+          tops[b] == tops[b + 1] && (b == 0 || tops[b - 1] < std::nextafter(tops[b], -kInfinity));
+      if (opens_run) tops[b] = std::nextafter(tops[b], -kInfinity);
+    }
+    const auto bin_of = [&](double x) {
+      Index bin = 0;
+      for (Index half = kBins / 2; half > 0; half /= 2) bin += half * (x > tops[bin + half - 1]);
+      return bin;
+    };
+    centres.resize(kBins);
+    for (Index i = 0; i < length(codes); ++i) {
+      const double x = rounded(given.values[i]);
+      codes[i] = static_cast<std::int32_t>(bin_of(x));
+      centres[codes[i]] = x;
+    }
+    for (Index first = 0, last = 0; first < length(sample); first = last) {
+      while (last < length(sample) && bin_of(sample[last]) == bin_of(sample[first])) ++last;
+      centres[bin_of(sample[first])] = sample[(first + last) / 2];
+    }
+  }
+
+  const NoiseInput* input;
+  std::vector<std::int32_t> codes;
+  std::vector<double> centres;
+};
+
+struct Tally {
+  void add(const Tally& other) {
+    rows += other.rows;
+    sum += other.sum;
+  }
+  /// The mean size, drawn towards 1.
+  [[nodiscard]] double level() const {
+    return (sum + kPolicy.prior_rows) / (rows + kPolicy.prior_rows);
+  }
+
+  double rows = 0;
+  double sum = 0;
+};
+using FoldTallies = std::array<Tally, kFolds>;
+
+/// The gain in log-likelihood over a constant, for sizes of mean 1 taken as exponential, when each
+/// fold is predicted from the others.
+double held_out_gain(const std::vector<FoldTallies>& bins) {
+  double gain = 0;
+  for (const FoldTallies& folds : bins) {
+    Tally all;
+    for (const Tally& fold : folds) all.add(fold);
+    for (const Tally& fold : folds) {
+      if (fold.rows == 0) continue;
+      const double level = Tally{all.rows - fold.rows, all.sum - fold.sum}.level();
+      gain += fold.sum * (1 - 1 / level) - fold.rows * std::log(level);
+    }
+  }
+  return gain;
+}
+
+struct Proposal {
+  double gain = -kInfinity;
+  const NoiseInput* input = nullptr;
+  std::vector<double> x, y;
+};
+
+/// Adds curves one at a time, on the rows outside one fold.
+class NoiseFit {
+ public:
+  NoiseFit(const Vector& sizes, const Ids& folds, Index left_out)
+      : noise(Vector::Ones(sizes.size())), sizes_(sizes), folds_(folds), left_out_(left_out) {
+    rescale();
+  }
+
+  void add_curves(const std::vector<Binned>& inputs, Workers& workers) {
+    const double least = kPolicy.least_gain +
+                         kPolicy.gain_per_log_input * std::log(static_cast<double>(inputs.size()));
+    while (length(model.inputs) < kPolicy.most_curves) {
+      workers.checkpoint();
+      Proposal best{least, nullptr, {}, {}};
+      for (const Binned& binned : inputs) {
+        if (std::count(model.inputs.begin(), model.inputs.end(), binned.input->id) == 0)
+          propose(binned, best);
+      }
+      if (best.input == nullptr) return;
+      model.inputs.push_back(best.input->id);
+      append_curve(model.curves, best.x, best.y);
+      const Curve curve(best.x, best.y);
+      for (Index i = 0; i < noise.size(); ++i) noise[i] *= curve.held(best.input->values[i]);
+      rescale();
+    }
+  }
+
+  WidthModel model;
+  Vector noise;  ///< Of every row, the left-out ones too.
+
+ private:
+  void rescale() {
+    relative_ = sizes_.cwiseQuotient(noise);
+    Tally kept;
+    for (Index i = 0; i < noise.size(); ++i) {
+      if (folds_[i] != left_out_) kept.add({1, relative_[i]});
+    }
+    const double mean = kept.sum > 0 ? kept.sum / kept.rows : 1;
+    model.size *= mean;
+    noise *= mean;
+    relative_ /= mean;
+  }
+
+  /// Tries ever coarser bins.
+  void propose(const Binned& binned, Proposal& best) const {
+    std::vector<FoldTallies> bins(binned.centres.size());
+    for (Index i = 0; i < noise.size(); ++i)
+      bins[binned.codes[i]][folds_[i]].add({1, relative_[i]});
+    std::vector<double> rows(bins.size());
+    for (Index b = 0; b < length(bins); ++b) {
+      if (left_out_ != kNoFold) bins[b][left_out_] = {};
+      for (const Tally& fold : bins[b]) rows[b] += fold.rows;
+    }
+    for (Index width = 1; bins.size() > 1; width *= 2) {
+      if (const double gain = held_out_gain(bins); gain > best.gain) {
+        best = curve_through(binned, bins, rows, width);
+        best.gain = gain;
+      }
+      if (binned.input->categorical) return;
+      std::vector<FoldTallies> coarser(bins.size() / 2);
+      for (Index b = 0; b < length(bins); ++b) {
+        for (Index fold = 0; fold < kFolds; ++fold) coarser[b / 2][fold].add(bins[b][fold]);
+      }
+      bins = std::move(coarser);
+    }
+  }
+
+  /// Each of `bins` joins `width` of the finest ones, which hold `rows`, and stands at its median.
+  static Proposal curve_through(const Binned& binned, const std::vector<FoldTallies>& bins,
+                                const std::vector<double>& rows, Index width) {
+    Proposal curve{0, binned.input, {}, {}};
+    for (Index b = 0; b < length(bins); ++b) {
+      Tally all;
+      for (const Tally& fold : bins[b]) all.add(fold);
+      if (all.rows == 0 && !binned.input->categorical) continue;
+      Index middle = b * width;
+      for (double below = rows[middle]; 2 * below < all.rows;) below += rows[++middle];
+      curve.x.push_back(binned.centres[middle]);
+      curve.y.push_back(all.level());
+    }
+    if (binned.input->categorical) {  // Labels after the last that was held out.
+      curve.x.push_back(curve.x.back() + 1);
+      curve.y.push_back(1);
+    }
+    return curve;
+  }
+
+  const Vector& sizes_;
+  const Ids& folds_;
+  Index left_out_;
+  Vector relative_;  // sizes_ over noise.
+};
+
+double log_likelihood(const Vector& sizes, const Vector& noise) {
+  return -(sizes.array() / noise.array() + noise.array().log()).sum();
+}
+
+}  // namespace
+
+Vector fit_noise(const Vector& sizes, const Ids& units,
+                 const std::vector<const NoiseInput*>& inputs, WidthModel& model,
+                 Workers& workers) {
+  // Every run of kFolds units is spread over all the folds, from a random start.
+  Ids folds(units.size());
+  for (Index i = 0; i < length(units); ++i) {
+    folds[i] = (units[i] + random_below(kFolds, units[i] / kFolds)) % kFolds;
+  }
+  std::vector<Binned> binned;
+  binned.reserve(inputs.size());
+  for (const NoiseInput* input : inputs) binned.emplace_back(*input);
+
+  NoiseFit whole(sizes, folds, kNoFold);
+  Vector constant = whole.noise;
+  if (!binned.empty()) whole.add_curves(binned, workers);
+  Vector held_out = constant;
+  const Index refits = whole.model.inputs.empty() ? 0 : kFolds;
+  workers.parallel_for(refits, flops(sizes.size(), length(inputs), 200), [&](Index fold) {
+    NoiseFit others(sizes, folds, fold);
+    others.add_curves(binned, workers);
+    for (Index i = 0; i < sizes.size(); ++i) {
+      if (folds[i] == fold) held_out[i] = others.noise[i];
+    }
+  });
+  if (refits == 0 || !(log_likelihood(sizes, held_out) > log_likelihood(sizes, constant))) {
+    model.size *= constant[0];
+    return constant;
+  }
+  model.size *= whole.model.size;
+  model.inputs = std::move(whole.model.inputs);
+  model.curves = std::move(whole.model.curves);
+  return held_out;
+}
+
+}  // namespace loofit

@@ -1,0 +1,108 @@
+#include "tuning/error_curve.hpp"
+
+#include <limits>
+#include <utility>
+
+#include "support/indices.hpp"
+#include "tuning/linear_policy.hpp"
+#include "tuning/smoothing.hpp"
+
+namespace loofit {
+namespace {
+
+constexpr const LinearPolicy& kPolicy = kLinearPolicy;
+constexpr double kUnmeasured = std::numeric_limits<double>::infinity();
+/// Below this the training error, a difference of sums, has too few digits to compare with.
+constexpr double kLeastComparable = 1e-10;
+
+}  // namespace
+
+ErrorCurve::ErrorCurve(SearchSpace space, CurveKey key)
+    : space_(std::move(space)), key_(key), least_error_(kUnmeasured) {
+  points_.l2 = key.l2;
+}
+
+void ErrorCurve::tell(const CurvePoint& point, const UnitWeights& weights) {
+  if (!is_open()) return;
+  const double error = weights.error(point.errors);
+  points_.l1.push_back(point.l1);
+  points_.error.push_back(error < 1e300 ? error : 1e300);
+  points_.standard_error.push_back(error < 1e100 ? weights.standard_error(point.errors) : error);
+  if (error < least_error_) size_at_least_ = point.size;
+  least_error_ = std::min(least_error_, std::max(error, kNoError));
+  points_above_ = is_clearly_above_least(error, point.size) ? points_above_ + 1 : 0;
+  if (!space_.l1.empty()) return;
+  const bool guarded = key_.guard == Guard::guarded;
+  if (!guarded && inflates(point, weights)) {
+    state_ = State::inflated;
+  } else if (points_above_ >= points_past_minimum() &&
+             point.size >= std::min(space_.rows / 2, kPolicy.short_path)) {
+    state_ = State::risen;
+  } else if (guarded && has_flattened(point.size)) {
+    state_ = State::flat;
+  }
+}
+
+Index ErrorCurve::points_past_minimum() const {
+  return kPolicy.points_past_minimum - (key_.guard == Guard::guarded ? 1 : 0);
+}
+
+bool ErrorCurve::is_clearly_above_least(double error, Index size) const {
+  const auto rows = static_cast<double>(space_.rows);
+  double margin = std::max(kPolicy.clear_rise / std::sqrt(rows), kPolicy.least_clear_rise);
+  if (key_.l2 < space_.l2_unit / 2) {
+    const auto in_vain = static_cast<double>(size - size_at_least_);
+    margin *= std::clamp(1 - in_vain / (kPolicy.patience * rows), 0.0, 1.0);
+  }
+  return points_.l1.size() > 1 && !(error <= (1 + margin) * least_error_);
+}
+
+bool ErrorCurve::inflates(const CurvePoint& point, const UnitWeights& weights) const {
+  const auto rows = static_cast<double>(space_.rows);
+  if (space_.measure != Measure::closed_form || weights.units < rows) return false;
+  const double error = points_.error.back();
+  const double freedom = 1 - static_cast<double>(point.size + 1) / rows;
+  if (freedom < kPolicy.least_freedom || error < kLeastComparable) return false;
+  const double generalized = point.training_error / (freedom * freedom);
+  const double allowed = kPolicy.inflation + kPolicy.clear_rise / (std::sqrt(rows) * freedom);
+  return generalized < least_error_ && error > generalized * allowed;
+}
+
+// By the parabola through the last three points.
+bool ErrorCurve::has_flattened(Index size) const {
+  const std::vector<double>&l1 = points_.l1, &error = points_.error;
+  const Index last = length(l1) - 1;
+  if (last < 2 || l1[last] == 0 || size < kPolicy.long_path) return false;
+  const auto step = [&](Index i) { return std::log(l1[i - 1] / l1[i]); };
+  const auto rise = [&](Index i) { return std::log(error[i] / error[i - 1]) / step(i); };
+  const double bend = 2 * (rise(last) - rise(last - 1)) / (step(last) + step(last - 1));
+  const double slope = std::min(rise(last) + bend * step(last) / 2, 0.0);
+  return bend > 0 && slope * slope / (2 * bend) < kPolicy.least_promise;
+}
+
+void ErrorCurve::finish() {
+  const bool smooth =
+      space_.smoothing > 0 && space_.l1.empty() && space_.measure != Measure::cross_validation;
+  points_.smoothed = smooth ? smoothed(points_.l1, points_.error, space_.smoothing) : points_.error;
+}
+
+// Smoothing flatters the rise that ended the curve, as it sees nothing of what would follow.
+Index ErrorCurve::best_point() const {
+  const Index unseen = state_ == State::risen ? points_past_minimum() : 0;
+  return first_least({points_.smoothed.data(), length(points_.l1) - unseen});
+}
+
+double ErrorCurve::score() const {
+  return points_.l1.empty() ? kUnmeasured : points_.smoothed[best_point()];
+}
+
+double ErrorCurve::best_l1(Rule rule) const {
+  const Index best = best_point();
+  if (rule == Rule::min) return points_.l1[best];
+  const double limit = points_.smoothed[best] + points_.standard_error[best];
+  const auto first = points_.smoothed.begin();
+  return points_
+      .l1[std::find_if(first, first + best, [&](double e) { return e <= limit; }) - first];
+}
+
+}  // namespace loofit

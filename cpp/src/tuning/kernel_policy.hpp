@@ -1,0 +1,85 @@
+// Every statistical threshold of the kernel methods, with its reason. Tolerances for rounding, and
+// the sizes at which sums are approximated, stay with the code that they protect.
+#pragma once
+
+#include "loofit/common.hpp"
+
+namespace loofit {
+
+struct KernelPolicy {
+  // Warping a feature.
+
+  /// A feature is warped when its distribution function strays from a straight line by more than
+  /// its rows over this, within bounds. With many rows or one feature, narrow stages adapt by
+  /// themselves.
+  double rows_per_unevenness = 4000;
+  double least_unevenness = 0.1;
+  double most_unevenness = 0.4;
+  /// How closely the warp then follows that function: no closer than its noise, times sqrt(rows).
+  double warp_tolerance = 0.02;
+  double rank_noise = 0.4;
+
+  // The survey of residuals.
+
+  /// False discovery rates. A feature left out at first is costly, and a second search is too.
+  double first_rate = 0.1;
+  double later_rate = 0.03;
+  /// The levels of one grid overlap, and amount to about this many independent tests.
+  double tests_per_grid = 3;
+  /// Residuals are clipped at this many standard deviations, or one outlier would pass for
+  /// structure.
+  double clipped_deviations = 4;
+  /// The features admitted at first, and a third as many at each later survey. Kernels on more
+  /// reach too few rows.
+  Index most_admitted = 24;
+  /// The inverse bandwidths that resolve a grid, in bins, and the labels of a categorical feature.
+  double scale_per_bin = 2;
+  double separating_scale = 2;
+  /// A scale that is asked for again is worth a search only if it is this much finer.
+  double finer = 1.5;
+
+  // The stages.
+
+  /// With more features than this, each opens at a wider bandwidth: squared distances add up, and
+  /// a kernel on all of them must still reach some rows.
+  double roomy_features = 6;
+  /// Candidates within this many standard errors of the best count as equally good.
+  double doubtful_errors = 2;
+  /// A fall in the loss by a smaller share is not progress to an automatic patience.
+  double least_progress = 1e-4;
+  /// That patience, as the logarithm of the narrowing to try in vain,
+  double patience = 0.6;
+  double patience_per_feature = 0.15;
+  /// unless the loss rises by this factor.
+  double clearly_worse = 1.05;
+  /// A kernel with a sharp edge reverses some waves, which many similar stages then amplify. So it
+  /// also tries this shrink factor.
+  double shrink_for_uniform = 0.6;
+
+  // Repeated searches.
+
+  /// A larger plan has more chances to fit the noise, so its loss must be below this share.
+  double clear_gain = 0.99;
+  /// If a search leaves this share of the loss, its features were admitted by chance.
+  double little_explained = 0.95;
+  /// Tests on up to so many rows miss weak features. Where half of at most `few_features` matter,
+  /// the others probably do too, and all are tried.
+  Index few_rows = 1000;
+  Index few_features = 24;
+  /// Each search costs as much as the first.
+  int most_searches = 6;
+  int most_failed_searches = 2;
+
+  // The bandwidths of a single estimate.
+
+  /// Where the search starts for a feature that shows no structure. At 0 it could not move.
+  double faint_scale = 0.25;
+  /// A scan of scales ends once the error has risen by this factor from a minimum that explains
+  /// this share of the variance.
+  double scan_rise = 1.1;
+  double scan_explained = 0.5;
+};
+
+inline constexpr KernelPolicy kKernelPolicy;
+
+}  // namespace loofit

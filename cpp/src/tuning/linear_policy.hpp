@@ -1,0 +1,93 @@
+// Every statistical threshold of the elastic net's search, with its reason. Tolerances for rounding
+// and sizes of caches stay with the code that they protect.
+#pragma once
+
+#include "loofit/common.hpp"
+
+namespace loofit {
+
+struct LinearPolicy {
+  // Where a curve is measured.
+
+  /// The step of the grid in log(l1): fine enough for smoothing to average several jumps.
+  double log_step = 0.1;
+  /// Steps per point once knots are skipped. The curve is smooth there, and each point is dear.
+  Index sampled_stride = 3;
+  /// This factor below the last knot, the fit is as good as the one at l1 = 0, which comes next.
+  double past_last_knot = 20;
+  /// So it is once the lasso's penalty is this share of the ridge's.
+  double ridge_dominates = 0.1;
+  /// A lasso on wide data ends this share of the rows short of interpolation, where the fit hardly
+  /// changes and the closed form is mostly noise.
+  double saturation_margin = 0.05;
+
+  // Where it ends.
+
+  /// An error is clearly above the least one by a share of this over the root of the row count,
+  /// which is how the noise in a difference of errors falls,
+  double clear_rise = 3;
+  /// but by no less than this.
+  double least_clear_rise = 0.005;
+  /// So many such points in a row end a curve. A guarded one has longer steps, and needs one fewer.
+  Index points_past_minimum = 3;
+  /// Under a weak ridge, a dip long after the last gain is chance. So the rise that counts as clear
+  /// shrinks to nothing as this share of the rows is added in features.
+  double patience = 0.35;
+  /// A path with fewer features is cheap, and is followed on in case a deeper fall follows.
+  Index short_path = 64;
+  /// A guarded curve with this many features ends once it promises less than `least_promise`.
+  Index long_path = 400;
+  double least_promise = 0.02;
+
+  // When the closed form cannot be trusted.
+
+  /// A row gets its exact residual if 1 - leverage is below this share of its mean: on a plain
+  /// curve, where one such row could veto the rest of the path,
+  double plain_slack = 0.2;
+  /// and on a guarded one.
+  double guarded_slack = 0.9;
+  /// Beyond this share of the rows in features, a guarded curve is exact throughout. Correcting
+  /// only the rows above the mean leverage would bias it low.
+  double near_interpolation = 0.8;
+  /// A plain curve is inflated if it exceeds generalized cross-validation by this factor plus
+  /// `clear_rise`. That gives every row the mean leverage, so the two agree where both are sound,
+  double inflation = 1.15;
+  /// which takes this share of the rows to be left as degrees of freedom.
+  double least_freedom = 0.25;
+
+  // Smoothing.
+
+  /// A local parabola needs a window this much wider to have the variance of a local average.
+  double parabola_width = 1.6;
+  /// A parabola would dig a trough beside a cliff, so a rise counts only up to this factor.
+  double highest_cliff = 2;
+
+  // The ridge, in powers of ten of the l2 that halves a typical coefficient.
+
+  /// Always tried, beside 0.
+  int first_power = -2;
+  int last_power = 0;
+  /// Beyond these a ridge is lost in rounding, or leaves nothing of the fit.
+  int lowest_power = -10;
+  int highest_power = 5;
+  /// A weaker ridge is tried while the weakest has at most this share of the next one's error,
+  double weaker_gain = 0.995;
+  /// and still differs from the lasso: by helping, or by doing real harm.
+  double ridge_helps = 0.98;
+  double ridge_harms = 1.1;
+  /// A stronger one is tried while the strongest is best by this factor.
+  double stronger_gain = 1.001;
+  /// Many weak effects want a ridge of about columns / rows, so below that it need only be this
+  /// close to the best.
+  double close_to_best = 1.03;
+  /// With fewer rows per column, the closed form is harder on the lasso than on a ridge, so exact
+  /// errors decide between them.
+  Index run_off_rows = 100;
+  /// The best of several ridges is flattered by its selection, and is the less sparse model. It
+  /// must win by a share of this over the root of the number of units.
+  double ridge_margin = 0.5;
+};
+
+inline constexpr LinearPolicy kLinearPolicy;
+
+}  // namespace loofit

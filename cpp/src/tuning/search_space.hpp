@@ -1,0 +1,25 @@
+#pragma once
+
+#include <vector>
+
+#include "loofit/elastic_net.hpp"
+
+namespace loofit {
+
+/// How the errors of a curve are found.
+enum class Measure { closed_form, exact, cross_validation };
+
+/// All that a search knows of the problem and the options.
+struct SearchSpace {
+  Index rows = 0;
+  Index features = 0;
+  /// The l2 that shrinks a typical coefficient by half; 0 if nothing is penalized.
+  double l2_unit = 0;
+  std::vector<double> l1;  ///< Listed candidates, or empty.
+  std::vector<double> l2;
+  Measure measure = Measure::closed_form;
+  double smoothing = 0;
+  Rule rule = Rule::min;
+};
+
+}  // namespace loofit
