@@ -6,6 +6,7 @@
 #include "data/dominance.hpp"
 #include "linear/fit/block_pass.hpp"
 #include "support/validation.hpp"
+#include "linear/fit/far_end.hpp"
 
 namespace loofit {
 namespace {
@@ -117,15 +118,19 @@ struct BlockwiseSearch::State {
 BlockwiseSearch::BlockwiseSearch(Moments moments, ElasticNetOptions options,
                                  const Execution& execution)
     : state_(std::make_unique<State>(State{checked(std::move(moments), options), options, {}})) {
+  Workers workers(execution);
   for (Index target = 0; target < state_->moments->n_targets; ++target) {
-    state_->searches.emplace_back(search_space(Problem(state_->moments, target), options));
+    const Problem problem(state_->moments, target);
+    const FarEnd far_end = look_at_far_end(problem, options.model, nullptr, workers);
+    if (far_end.beyond_gram && demands_least_squares(options)) {
+      give_up("the columns of X are too nearly collinear for least squares from their moments. Fit the rows in memory, or give a penalty");
+    }
+    state_->searches.emplace_back(search_space(problem, options, far_end));
   }
   PassRequest request = Dominance(state_->moments->extremes).any()
                             ? PassRequest{PassRequest::Kind::dominant_rows, {}, {}}
                             : request_of(state_->searches, options, {});
-  Workers workers(execution);
-  pass_ =
-      std::make_shared<BlockPass>(state_->moments, std::move(options), std::move(request), workers);
+ pass_ = std::make_shared<BlockPass>(state_->moments, std::move(options), std::move(request), workers);
 }
 
 BlockwiseSearch::~BlockwiseSearch() = default;

@@ -7,6 +7,7 @@
 #include "linear/fit/in_memory.hpp"
 #include "loofit/blockwise.hpp"
 #include "support/validation.hpp"
+#include "linear/fit/far_end.hpp"
 
 namespace loofit {
 namespace {
@@ -27,6 +28,19 @@ ElasticNetPath follow_path(const std::shared_ptr<const Problem>& problem, double
   PathSolver path(problem, Penalty(*problem, model, problem->x_scaling.scale, l2), settings,
                   workers);
   return path.path_to(path.reach(l1_min, workers) ? l1_min : path.last_l1(), StopReason::l1_min);
+}
+
+ElasticNetOptions fixed_at(VectorView l1, double l2, const ModelOptions& model) {
+  ElasticNetOptions options;
+  options.model = model;
+  options.l1.assign(l1.begin(), l1.end());
+  options.l2 = {l2};
+  return options;
+}
+
+/// Whether `options` ask for a least-squares fit that the path cannot reach.
+bool ends_beyond_gram(const Problem& problem, const ElasticNetOptions& options, const Table* x, Workers& workers) {
+  return admits_least_squares(options) && look_at_far_end(problem, options.model, x, workers).beyond_gram;
 }
 
 }  // namespace
@@ -55,7 +69,13 @@ ElasticNetPath enet_path(const LinearData& data, double l2, const ModelOptions& 
   require(data.groups.empty(), "groups has no effect on a path");
   Workers workers(execution);
   const Source source(data, model.fit_intercept, workers);
-  return follow_path(source.problem(0, source.weights, workers), l2, model, l1_min, workers);
+  const auto problem = source.problem(0, source.weights, workers);
+  ElasticNetPath path = follow_path(problem, l2, model, l1_min, workers);
+  if (const auto options = fixed_at({&l1_min, 1}, l2, model); ends_beyond_gram(*problem, options, &source.x, workers)) {
+    const ElasticNetFit end = accurate_least_squares(source, 0, *problem, {}, options, workers);
+    set_far_end(path, end.coef, end.intercept);
+  }
+  return path;
 }
 
 ElasticNetPath enet_path(const Moments& moments, double l2, const ModelOptions& model,
@@ -63,8 +83,10 @@ ElasticNetPath enet_path(const Moments& moments, double l2, const ModelOptions& 
   require_usable(moments, model.fit_intercept);
   require_one_target(moments.n_targets);
   Workers workers(execution);
-  return follow_path(std::make_shared<Problem>(std::make_shared<Moments>(moments), 0), l2, model,
-                     l1_min, workers);
+  const auto problem = std::make_shared<Problem>(std::make_shared<Moments>(moments), 0);
+  ElasticNetPath path = follow_path(problem, l2, model, l1_min, workers);
+  if (ends_beyond_gram(*problem, fixed_at({&l1_min, 1}, l2, model), nullptr, workers)) path.stop_reason = StopReason::noise_floor;
+  return path;
 }
 
 std::vector<std::vector<double>> loo_residuals(const LinearData& data, VectorView l1, double l2,
@@ -82,11 +104,9 @@ std::vector<std::vector<double>> loo_residuals(const LinearData& data, VectorVie
   const Dataset dataset(source, 0, source.weights, data.groups, workers);
   require_two_units(dataset.units.weighted, data.groups);
   const Problem& problem = *dataset.problem;
-  ElasticNetOptions options;
-  options.model = model;
-  options.l1.assign(l1.begin(), l1.end());
-  options.loo = method;
-  options.relax = relax;
+  ElasticNetOptions options = fixed_at(l1, l2, model);
+ options.loo = method;
+options.relax = relax;
   Candidate candidate(dataset.problem, options, {l2}, workers);
   LooRouter router(candidate.on(dataset));
   if (method == LooMethod::closed_form) router.admit_closed_form(std::nullopt);
@@ -105,6 +125,13 @@ std::vector<std::vector<double>> loo_residuals(const LinearData& data, VectorVie
     }
   }
   candidate.path.require_reach(*std::min_element(l1.begin(), l1.end()), workers);
+  if (ends_beyond_gram(problem, options, &source.x, workers)) {
+    const Ids singly = id_range(0, source.x.rows());
+    const ElasticNetFit end = accurate_least_squares(source, 0, problem, data.groups.empty() ? singly : data.groups, options, workers);
+    for (Index i = 0; i < l1.size; ++i) {
+      if (l1[i] == 0) all[i] = end.loo_residuals;
+    }
+  }
   return all;
 }
 

@@ -8,6 +8,7 @@
 #include "loofit/kernel.hpp"
 #include "resampling/folds.hpp"
 #include "support/validation.hpp"
+#include "tuning/kernel_policy.hpp"
 
 namespace loofit {
 namespace {
@@ -173,6 +174,7 @@ KernelRegressionFit fit_kernel_regression(const KernelData& data,
   joint.kernel = options.kernel;
   joint.gaussian = GaussianForm::nearest;
   joint.degree = options.degree;
+ joint.reach = kKernelPolicy.plane_reach;
   joint.features = id_range(0, rows.features());
   joint.scales = given > 0 ? given_scales(options, rows, maps)
                            : kernel::tune_scales(all, rows, maps, options.kernel, workers);
@@ -182,10 +184,10 @@ KernelRegressionFit fit_kernel_regression(const KernelData& data,
   }
   const std::vector<double> metric = kernel::gaussian_scales(options.kernel, joint.scales);
   all.arrange(metric, workers);
-  fit.loo_error =
-      all.error<double>(options.kernel, joint.scales, workers) * rows.y_scale * rows.y_scale;
+  all.error<double>(options.kernel, joint.scales, workers);
+ fit.loo_error = all.weighted_error() * rows.y_scale * rows.y_scale;
 
-  kernel::Centres centres = all.centres(metric, workers);
+kernel::Centres centres = all.centres(metric, workers);
   joint.centres = std::move(centres.coordinates);
   joint.stage_spans = {0, length(centres.ids)};
   for (Index c = 0; c < length(centres.ids); ++c) {

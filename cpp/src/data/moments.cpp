@@ -31,7 +31,7 @@ Spread pooled(const Spread& first, const Spread& second) {
   return {weight, first.mean + b * gap, std::sqrt(std::max(variance, 0.0)) * unit};
 }
 
-double usable(double scale) { return scale < kSmallestScale ? 0 : scale; }
+double usable(double scale, double mean) { return scale < kSmallestScale || is_rounding(scale, mean) ? 0 : scale; }
 
 /// Calls visit(first, size) for the blocks of rows in one of `lanes` equal parts.
 template <class Visit>
@@ -76,7 +76,7 @@ Scaling dense_scaling(const Table& table, const WeightedRows& rows, bool centred
     Spread spread;
     for (Index lane = 0; lane < lanes; ++lane) spread = pooled(spread, spreads[lane * p + j]);
     scaling.mean[j] = spread.mean;
-    scaling.scale[j] = usable(spread.scale);
+    scaling.scale[j] = usable(spread.scale, scaling.origin[j] + spread.mean);
   }
   return scaling;
 }
@@ -112,7 +112,7 @@ Scaling sparse_scaling(const Table& table, const WeightedRows& rows, bool centre
     const auto found =
         simd::linear_loops().statistics(length(values), values.data(), weights.data(), 1, centred);
     scaling.mean[j] = found.mean;
-    scaling.scale[j] = usable(found.scale);
+    scaling.scale[j] = usable(found.scale, scaling.origin[j] + found.mean);
   }
   return scaling;
 }
@@ -213,7 +213,7 @@ Moments pooled(const Moments& first, const Moments& second, double sign) {
     const Spread spread =
         pooled({a, first.mean[j], first.scale[j]}, {b, second_mean, second.scale[j]});
     both.mean[j] = spread.mean;
-    both.scale[j] = usable(spread.scale);
+    both.scale[j] = usable(spread.scale, first.origin[j] + spread.mean);
     const double inverse = both.scale[j] > 0 ? 1 / both.scale[j] : 0;
     from_first[j] = first.scale[j] * inverse;
     from_second[j] = second.scale[j] * inverse;

@@ -335,6 +335,42 @@ LOOFIT_FLATTEN void add_slopes(const Neighbourhood<T> tile, const LocalFit<T> fi
   }
 }
 
+/// A plane's value as the local mean plus a share of what the plane adds to it. The share is 1
+/// unless the query is too far from the rows' mean, as measured by their own spread.
+template <class T>
+struct Restraint {
+  /// `variance` is the first entry of the inverse of the plane's matrix.
+  Restraint(const LocalFit<T>& fit, const Lanes<T>& weighted_sum, const Lanes<T>& plane, const Lanes<T>& variance) {
+    const Lanes<T> mass = row(fit.mass).max(kTiny<T>);
+    const Lanes<T> unshifted = mass * (-row(fit.shift).min(T(80))).exp();
+    const Lanes<T> excess = variance * mass / ((1 + fit.reach * fit.reach) * (1 + unshifted));
+    inverse_mass = mass.inverse();
+    mean = weighted_sum * inverse_mass;
+    share = fit.reach > 0 ? Lanes<T>(excess.max(T(1)).rsqrt()) : Lanes<T>::Ones();
+    const Lanes<T> by_log_excess = (share < T(1)).select(share * (mean - plane) / 2, T(0));
+    by_variance = by_log_excess / variance.max(kTiny<T>);
+    by_mass = by_log_excess * inverse_mass / (1 + unshifted);
+    value = (share < T(1)).select(mean + share * (plane - mean), plane);
+  }
+
+  Lanes<T> inverse_mass, mean, share, value;
+  Lanes<T> by_variance, by_mass;  ///< The value's derivatives through the share.
+};
+
+/// Replaces each centre's kernel weight by its derivative by the squared distance, times
+/// effect(k, column), which is the value's derivative by that weight.
+template <Shape S, class T, class Effect>
+void differentiate(const Neighbourhood<T>& tile, const LocalFit<T>& fit, const Effect& effect) {
+  for (Index k = 0; k < tile.count; ++k) {
+    Lanes<T> weight = row(fit.measures, k);
+    if constexpr (S == Shape::gaussian) weight = -weight;
+    if constexpr (S == Shape::truncated) weight *= T(-8) / weight.max(kTiny<T>).sqrt().sqrt().sqrt();
+    row(fit.measures, k) = weight * effect(k, fit.columns + 2 * Index{tile.near[k]});
+  }
+  std::fill_n(fit.slopes, tile.open * kLanes, T(0));
+  add_slopes<S>(tile, fit);
+}
+
 template <Shape S, class T>
 LOOFIT_FLATTEN void shaped_fit(const Neighbourhood<T>& tile, const LocalFit<T>& fit) {
   const Index size = tile.numeric + 1;
@@ -350,38 +386,31 @@ LOOFIT_FLATTEN void shaped_fit(const Neighbourhood<T>& tile, const LocalFit<T>& 
     return row(measures, k);
   });
   row(fit.mass) = row(+totals);
-  if (fit.ridge != nullptr) {
-    fit_plane(tile, fit, coefficients, influence, terms, terms + size * kLanes);
-  } else {
-    row(influence) = (row(fit.mass) + fit.damping).max(kTiny<T>).inverse();
-    row(coefficients) = row(+totals, 1) * row(influence);
+  if (fit.ridge == nullptr) {
+    const Lanes<T> inverse = (row(fit.mass) + fit.damping).max(kTiny<T>).inverse();
+    const Lanes<T> mean = row(fit.value) = row(+totals, 1) * inverse;
+    if (fit.derivative == Derivative::none) return;
+    return differentiate<S>(tile, fit, [&](Index /*k*/, const T* column) -> Lanes<T> { return inverse * (column[1] - column[0] * mean); });
   }
-  row(fit.value) = row(coefficients);
+  fit_plane(tile, fit, coefficients, influence, terms, terms + size * kLanes);
+  const Restraint<T> held(fit, row(+totals, 1), row(coefficients), row(influence));
+  row(fit.value) = held.value;
   if (fit.derivative == Derivative::none) return;
-
-  for (Index k = 0; k < tile.count; ++k) {
+  differentiate<S>(tile, fit, [&](Index k, const T* column) -> Lanes<T> {
     Lanes<T> fitted = row(coefficients);
     Lanes<T> leverage = row(influence);
-    if (fit.ridge != nullptr) {
-      load_terms(tile, k, terms);
-      for (Index a = 1; a < size; ++a) {
-        fitted += row(coefficients, a) * row(terms, a);
-        leverage += row(influence, a) * row(terms, a);
-      }
+    load_terms(tile, k, terms);
+    for (Index a = 1; a < size; ++a) {
+      fitted += row(coefficients, a) * row(terms, a);
+      leverage += row(influence, a) * row(terms, a);
     }
-    Lanes<T> weight = row(measures, k);
-    if constexpr (S == Shape::gaussian) weight = -weight;
-    if constexpr (S == Shape::truncated) {
-      weight *= T(-8) / weight.max(kTiny<T>).sqrt().sqrt().sqrt();
-    }
-    const T* column = fit.columns + 2 * Index{tile.near[k]};
-    row(measures, k) = weight * leverage * (column[1] - column[0] * fitted);
+    return held.share * leverage * (column[1] - column[0] * fitted) +
+           (1 - held.share) * held.inverse_mass * (column[1] - column[0] * held.mean) +
+           column[0] * (held.by_mass - held.by_variance * leverage * leverage);
+  });
+  for (Index j = 0; fit.derivative == Derivative::by_query && j < tile.numeric; ++j) {
+    row(fit.slopes, j) += held.share * row(coefficients, j + 1) + 2 * held.by_variance * row(influence, j + 1);
   }
-  std::fill_n(fit.slopes, tile.open * kLanes, T(0));
-  if (fit.ridge != nullptr && fit.derivative == Derivative::by_query) {
-    std::copy_n(coefficients + kLanes, tile.numeric * kLanes, fit.slopes);
-  }
-  add_slopes<S>(tile, fit);
 }
 
 template <class T>

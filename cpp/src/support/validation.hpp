@@ -14,6 +14,11 @@ namespace loofit {
 /// Differences of larger values could overflow.
 constexpr double kLargestValue = 1e305;
 
+/// Whether values of this size that spread so little are one value, rounded in different ways.
+inline bool is_rounding(double spread, double size) {
+  return spread <= 16 * std::numeric_limits<double>::epsilon() * std::abs(size);
+}
+
 template <class... Parts>
 [[noreturn]] void reject(const Parts&... message) {
   std::ostringstream text;

@@ -7,6 +7,12 @@
 namespace loofit {
 
 struct KernelPolicy {
+  /// To a search, no row weighs more than the mean times the row count to this power. One heavy row
+  /// would otherwise be all that validates.
+  double weight_cap_power = 0.5;
+  /// A sample needs so many rows of a label to show what the label does.
+  Index rows_per_label = 12;
+
   // Warping a feature.
 
   /// A feature is warped when its distribution function strays from a straight line by more than
@@ -32,7 +38,8 @@ struct KernelPolicy {
   /// The features admitted at first, and a third as many at each later survey. Kernels on more
   /// reach too few rows.
   Index most_admitted = 24;
-  /// The inverse bandwidths that resolve a grid, in bins, and the labels of a categorical feature.
+  /// The inverse bandwidths that resolve a grid, in bins, and a few labels. Many need more,
+ /// or all the others together would outweigh a row's own.
   double scale_per_bin = 2;
   double separating_scale = 2;
   /// A scale that is asked for again is worth a search only if it is this much finer.
@@ -52,6 +59,10 @@ struct KernelPolicy {
   double patience_per_feature = 0.15;
   /// unless the loss rises by this factor.
   double clearly_worse = 1.05;
+  /// A feature whose structure is known to be this many times finer than its bandwidth closes that
+  /// gap by a factor of `leap` a stage. Many stages that change nothing would overfit the others.
+  double far_behind = 32;
+  double leap = 4;
   /// A kernel with a sharp edge reverses some waves, which many similar stages then amplify. So it
   /// also tries this shrink factor.
   double shrink_for_uniform = 0.6;
@@ -78,6 +89,9 @@ struct KernelPolicy {
   /// this share of the variance.
   double scan_rise = 1.1;
   double scan_explained = 0.5;
+  /// A local plane is followed so many standard deviations from the mean of its rows, times the root
+  /// of one plus their weight. Further out, a few close rows would give it any slope.
+  double plane_reach = 3;
 };
 
 inline constexpr KernelPolicy kKernelPolicy;

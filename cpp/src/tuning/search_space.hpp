@@ -1,6 +1,7 @@
 #pragma once
 
 #include <vector>
+#include <limits>
 
 #include "loofit/elastic_net.hpp"
 
@@ -20,6 +21,10 @@ struct SearchSpace {
   Measure measure = Measure::closed_form;
   double smoothing = 0;
   Rule rule = Rule::min;
+  /// The largest correlation of a feature with y.
+  double strongest_correlation = 1;
+  /// The noise that the far end of the path leaves, in variances of y, if that is known.
+  double far_noise = std::numeric_limits<double>::infinity();
 };
 
 }  // namespace loofit

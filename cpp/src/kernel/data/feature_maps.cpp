@@ -152,7 +152,7 @@ Knots numeric_map(const Rows& rows, Index feature, Mapping mapping) {
   const std::vector<double> sample = sorted_sample(rows, feature);
   const Knots all = distribution_of(sample);
   const Index last = length(all.x) - 1;
-  if (last == 0) return {all.x, {0}};
+  if (is_rounding((all.x[last] - all.x[0]) / 4, all.x[0])) return {{all.x[0]}, {0}};
   if (mapping == Mapping::range) return {{all.x[0], all.x[last]}, {0, 1}};
   if (mapping == Mapping::quartiles) return {{all.x[last / 4], all.x[last - last / 4]}, {0, 1}};
   return evened(all, sample, rows.features() == 1);

@@ -26,7 +26,9 @@ struct FeatureMaps {
   FeatureMaps(const Rows& rows, Mapping mapping, Workers& workers);
 
   [[nodiscard]] bool varies(Index feature) const { return Curve(curves, feature).size > 1; }
-  /// In the units of X, from an inverse bandwidth in coordinates.
+  /// Of a categorical feature.
+ [[nodiscard]] Index levels(Index feature) const { return Curve(curves, feature).size; }
+ /// In the units of X, from an inverse bandwidth in coordinates.
   [[nodiscard]] double bandwidth(Index feature, double scale) const;
   /// The coordinates of the given features, for the given rows.
   [[nodiscard]] std::vector<double> coordinates(const Rows& rows, Span<Index> chosen,

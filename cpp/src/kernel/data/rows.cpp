@@ -4,6 +4,7 @@
 
 #include "resampling/copies.hpp"
 #include "support/validation.hpp"
+#include "tuning/kernel_policy.hpp"
 
 void loofit::check_kernel_size(Index rows, Index columns) {
   using kernel::kMostFeatures;
@@ -66,6 +67,7 @@ Rows::Rows(const KernelData& data, Workers& workers, MatrixView X_val, VectorVie
   workers.checkpoint();
   standardize(data.y, y_val);
   weights.resize(count(), 1.0);
+ capped_weights.resize(count(), 1.0);
   find_units(data, workers);
 }
 
@@ -97,7 +99,7 @@ double Rows::given_weight(Index row) const {
 void Rows::keep_weighted(VectorView sample_weight) {
   if (sample_weight.empty()) {
     source_ = id_range(0, X_.rows);
-    weights.assign(X_.rows, 1.0);
+    capped_weights = weights = std::vector<double>(X_.rows, 1.0);
     return;
   }
   const double largest = *std::max_element(sample_weight.begin(), sample_weight.end());
@@ -106,9 +108,15 @@ void Rows::keep_weighted(VectorView sample_weight) {
     source_.push_back(i);
     weights.push_back(std::max(sample_weight[i] / largest, kLeastWeight));
   }
-  const double mean =
-      std::accumulate(weights.begin(), weights.end(), 0.0) / static_cast<double>(training());
-  for (double& weight : weights) weight /= mean;
+  const double most = std::pow(static_cast<double>(training()), kKernelPolicy.weight_cap_power);
+  double mean = as_eigen(weights).mean();
+  for (double cap = 1; most * mean < 0.99 * cap; mean = as_eigen(weights).cwiseMin(cap).mean()) cap = most * mean;
+  // Products of weights with a kernel's must stay within single precision.
+  mean = std::max(mean, std::sqrt(kLeastWeight));
+  for (double& weight : weights) {
+    weight /= mean;
+    capped_weights.push_back(std::min(weight, most));
+  }
 }
 
 void Rows::standardize(VectorView response, VectorView y_val) {
@@ -122,16 +130,16 @@ void Rows::standardize(VectorView response, VectorView y_val) {
           ", beyond the limit of 1e150 at which squared errors overflow");
   y_mean = y_lowest;
   if (range > 0) {
-    const auto rows = static_cast<double>(training());
+    const double total = as_eigen(capped_weights).sum();
     double mean = 0;
     double variance = 0;
     for (Index i = 0; i < training(); ++i) mean += weights[i] * ((y[i] - y_lowest) / range);
-    y_mean = std::min(y_lowest + range * (mean / rows), y_highest);
+    y_mean = std::min(y_lowest + range * (mean / as_eigen(weights).sum()), y_highest);
     for (Index i = 0; i < training(); ++i) {
       const double deviation = (y[i] - y_mean) / range;
-      variance += weights[i] * deviation * deviation;
+      variance += capped_weights[i] * deviation * deviation;
     }
-    y_scale = range * std::sqrt(variance / rows);
+    y_scale = range * std::sqrt(variance / total);
   }
   for (const double value : y_val) {
     if (y_scale == 0) y_scale = std::abs(value - y_mean);
@@ -140,6 +148,7 @@ void Rows::standardize(VectorView response, VectorView y_val) {
     y.push_back(value);
   }
   for (double& value : y) value = y_scale > 0 ? (value - y_mean) / y_scale : 0;
+ y_span = as_eigen(y).maxCoeff() - as_eigen(y).minCoeff();
 }
 
 std::vector<bool> Rows::categorical_among(const std::vector<Index>& features) const {

@@ -44,13 +44,16 @@ class Rows {
                                              Workers& workers) const;
 
   std::vector<double> y;        ///< (y - y_mean) / y_scale.
-  std::vector<double> weights;  ///< With a mean of 1.
+  std::vector<double> weights;  ///< Relative to the mean of `capped_weights`.
+  /// What searches judge by: the same, except that none is heavy enough to decide alone.
+  std::vector<double> capped_weights;
   /// Of the training rows: the caller's groups, or else each row with its copies. There are two or
   /// more.
   Grouping units;
   bool grouped;
   std::vector<bool> categorical;
-  double y_mean = 0;
+  double y_span = 0;  ///< The range of `y`.
+ double y_mean = 0;
   double y_scale = 0;  ///< The standard deviation, which is 0 for a constant.
 
  private:

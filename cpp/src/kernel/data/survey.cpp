@@ -18,10 +18,27 @@ double normal_score(double chi_squared, double freedom) {
   return (std::cbrt(chi_squared / freedom) - 1 + variance) / std::sqrt(variance);
 }
 
-/// A feature's coordinates, cut into 2^kCodeBits equal bins.
+/// A feature's ranks, cut into 2^kCodeBits equal bins. Bins of equal width would put everything
+/// that is much finer than the range into one.
 struct Coded {
+  /// The typical distance, in coordinates, between neighbours among 2^bits bins.
+  [[nodiscard]] double spacing(unsigned bits) const {
+    std::vector<double> gaps;
+    double before = 0;
+    for (auto first = sorted.begin(), last = first; first != sorted.end(); first = last) {
+      const auto bin = [&](const auto& entry) { return unsigned{codes[entry.second]} >> (kCodeBits - bits); };
+      last = std::find_if(first, sorted.end(), [&](const auto& entry) { return bin(entry) != bin(*first); });
+      const double middle = first[(last - first) / 2].first;
+      if (first != sorted.begin()) gaps.push_back(middle - before);
+      before = middle;
+    }
+    if (gaps.empty()) return kInfinity;
+    std::nth_element(gaps.begin(), gaps.begin() + length(gaps) / 2, gaps.end());
+    return gaps[gaps.size() / 2];
+  }
+
   std::vector<std::uint16_t> codes;
-  double extent = 0;
+  std::vector<std::pair<double, Index>> sorted;  ///< Coordinates, with their places in the sample.
 };
 
 struct Bin {
@@ -42,7 +59,7 @@ class Survey {
          const std::vector<double>& residuals)
       : rows_(rows), maps_(maps), sample_(sample), terms_(sample.size()) {
     std::vector<double> values = residuals;
-    const std::vector<double> weights = picked(rows.weights, sample);
+    const std::vector<double> weights = picked(rows.capped_weights, sample);
     const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
     const auto centre = [&] {
       const double mean =
@@ -64,17 +81,22 @@ class Survey {
 
   [[nodiscard]] Coded code(Index feature) const {
     const Curve map(maps_.curves, feature);
-    std::vector<double> at(sample_.size());
-    for (Index i = 0; i < length(at); ++i) {
-      at[i] = coordinate(map, rows_.x(sample_[i], feature), rows_.categorical[feature]);
-    }
-    const auto [lowest, highest] = std::minmax_element(at.begin(), at.end());
-    Coded coded{std::vector<std::uint16_t>(at.size()), *highest - *lowest};
-    for (Index i = 0; i < length(at) && coded.extent > 0; ++i) {
-      coded.codes[i] =
-          static_cast<std::uint16_t>((at[i] - *lowest) / coded.extent * ((1U << kCodeBits) - 0.5));
+    const Index count = length(sample_);
+    Coded coded{std::vector<std::uint16_t>(count), std::vector<std::pair<double, Index>>(count)};
+    for (Index i = 0; i < count; ++i) coded.sorted[i] = {coordinate(map, rows_.x(sample_[i], feature), rows_.categorical[feature]), i};
+    std::sort(coded.sorted.begin(), coded.sorted.end(), [](const auto& a, const auto& b) { return a.first < b.first; });
+    for (Index first = 0, last = 0; first < count; first = last) {
+      while (last < count && coded.sorted[last].first == coded.sorted[first].first) ++last;
+      const auto code = static_cast<std::uint16_t>((first + last) * (Index{1} << kCodeBits) / (2 * count));
+      for (Index i = first; i < last; ++i) coded.codes[coded.sorted[i].second] = code;
     }
     return coded;
+  }
+
+  /// The inverse bandwidth that tells a feature's labels apart, or its 2^bits bins.
+  [[nodiscard]] double resolving_scale(Index feature, unsigned bits) const {
+    if (!rows_.categorical[feature]) return kKernelPolicy.scale_per_bin / code(feature).spacing(bits);
+    return std::max(kKernelPolicy.separating_scale, std::sqrt(2 * std::log(static_cast<double>(maps_.levels(feature)))));
   }
 
   /// Tests ever coarser grids. Cells are numbered with their bits interleaved, so that those
@@ -154,15 +176,11 @@ Index rank(std::vector<Finding>& findings, double rate) {
 }
 
 /// Returns whether the plan changed.
-bool adopt(const Finding& finding, const Survey& survey, const Rows& rows, Plan& plan) {
+bool adopt(const Finding& finding, const Survey& survey, Plan& plan) {
   bool changed = false;
   for (const Index feature : finding.features) {
-    const double extent = survey.code(feature).extent;
-    const double scale =
-        rows.categorical[feature]
-            ? kKernelPolicy.separating_scale
-            : kKernelPolicy.scale_per_bin * (1U << finding.bits) / std::max(extent, 1e-3);
-    const Index at =
+    const double scale = survey.resolving_scale(feature, finding.bits);
+const Index at =
         std::find(plan.features.begin(), plan.features.end(), feature) - plan.features.begin();
     if (at == length(plan.features)) {
       plan.features.push_back(feature);
@@ -191,8 +209,7 @@ std::vector<Finding> extended(const std::vector<Finding>& sets, Index count) {
 
 /// Adopts the clearest interaction of two features, or else of three, among `leading`. A grid also
 /// shows what its features do alone, so it must be clearer than the `rival` of fewer features.
-bool adopt_interaction(const std::vector<Index>& leading, double rival, const Survey& survey,
-                       const Rows& rows, Plan& plan, Workers& workers) {
+bool adopt_interaction(const std::vector<Index>& leading, double rival, const Survey& survey, Plan& plan, Workers& workers) {
   std::vector<Coded> coded;
   std::vector<Finding> sets;
   for (const Index feature : leading) {
@@ -211,7 +228,7 @@ bool adopt_interaction(const std::vector<Index>& leading, double rival, const Su
     });
     if (rank(findings, kKernelPolicy.later_rate / 3) == 0 || findings[0].clearness <= rival)
       continue;
-    if (adopt(findings[0], survey, rows, plan)) return true;
+    if (adopt(findings[0], survey, plan)) return true;
     rival = findings[0].clearness;
   }
   return false;
@@ -241,7 +258,7 @@ bool widen(Plan& plan, const Rows& rows, const FeatureMaps& maps, const std::vec
       known == 0 ? kKernelPolicy.most_admitted : known + kKernelPolicy.most_admitted / 3;
   bool changed = false;
   for (Index f = 0; f < significant && length(plan.features) < room; ++f) {
-    changed = adopt(findings[f], survey, rows, plan) || changed;
+    changed = adopt(findings[f], survey, plan) || changed;
   }
   if (changed && known == 0) return true;
 
@@ -252,8 +269,8 @@ bool widen(Plan& plan, const Rows& rows, const FeatureMaps& maps, const std::vec
   }
   leading.resize(std::min(length(leading), kMostCombined[1]));
   const double rival = significant > 0 ? findings[0].clearness : 0;
-  return adopt_interaction(leading, rival, survey, rows, plan, workers) || changed ||
-         (known == 0 && adopt({findings[0].features}, survey, rows, plan));
+  return adopt_interaction(leading, rival, survey, plan, workers) || changed ||
+         (known == 0 && adopt({findings[0].features}, survey, plan));
 }
 
 }  // namespace loofit::kernel

@@ -25,16 +25,20 @@ bool Cells::regroup(const Schedule& schedule, double reach, Workers& workers) {
     metric[j] = schedule.narrowed(j) * rules_.form.width();
     outgrown = outgrown || (!rules_.exact && metric[j] > kRegroupFactor * metric_[j]);
   }
-  if (!outgrown) return false;
-  metric_ = std::move(metric);
+  
+  
   const double share_in_reach = partition_ ? std::max(reach, 1.0) / static_cast<double>(size()) : 1;
+  const auto affordable = static_cast<Index>(kMostInReach / share_in_reach);
+  if (!outgrown && !(size() == limit_ && affordable > 2 * limit_)) return false;
+  metric_ = std::move(metric);
+  limit_ = affordable;
   partition_ =
       std::make_unique<Partition>(sites_.points(), sites_.masses, sites_.categorical, workers);
   if (rules_.exact) {
     partition_->refine(metric_, 0, sites_.count(), workers);
   } else {
     partition_->refine(metric_, kFineSpread, kFewPairs / sites_.count(), workers);
-    partition_->refine(metric_, kCellSpread, static_cast<Index>(kMostInReach / share_in_reach),
+    partition_->refine(metric_, kCellSpread, limit_,
                        workers);
   }
   return true;

@@ -124,7 +124,7 @@ class Evaluator {
     const std::vector<double> values = columns(stage, 1);
     const bool sloped = wanted_ == Wanted::gradient;
     const auto add_tile = [&](auto& tile, Index at, Index lanes) {
-      tile.fit(values.data(), joint_.degree, joint_.damping,
+      tile.fit(values.data(), {joint_.degree, joint_.damping, joint_.reach},
                sloped ? Derivative::by_query : Derivative::none);
       for (Index lane = 0; lane < lanes; ++lane) {
         const Index query = order_[at + lane];

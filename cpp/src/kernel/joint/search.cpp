@@ -2,6 +2,7 @@
 
 #include "kernel/data/survey.hpp"
 #include "tuning/kernel_policy.hpp"
+#include "kernel/data/pilot.hpp"
 
 namespace loofit::kernel {
 namespace {
@@ -13,10 +14,10 @@ constexpr Index kMostUnmergedRows = 16384;
 constexpr Index kPilotRows = 6144;
 constexpr Index kPilotTestRows = 2048;
 constexpr Index kRowsPerExtraSite = 64;
+constexpr Index kSitesPerLabel = 4;
 
-/// A sample of the training rows, and enough of each fold's test rows.
-std::vector<Index> pilot_rows(const Rows& rows, const std::vector<Fold>& folds) {
-  std::vector<Index> chosen = sample_indices(rows.training(), kPilotRows);
+/// Adds enough of each fold's test rows.
+Ids with_test_rows(Ids chosen, const std::vector<Fold>& folds) {
   for (const Fold& fold : folds) {
     const Index share = block_count(kPilotTestRows, length(folds));
     for (const Index i : sample_indices(length(fold.test), share)) chosen.push_back(fold.test[i]);
@@ -62,7 +63,7 @@ class Search {
   Ensemble run(Workers& workers) {
     const bool merging = !rules_.exact && rows_.count() > kMostUnmergedRows;
     const std::vector<Index> all = id_range(0, rows_.count());
-    const std::vector<Index> chosen = merging ? pilot_rows(rows_, validation_.folds) : all;
+    const std::vector<Index> chosen = merging ? with_test_rows(pilot_rows(rows_, maps_, kPilotRows, workers), validation_.folds) : all;
     Plan plan = first_plan(workers);
     Plan best_plan = plan;
     Ensemble best = build(plan, chosen, workers);
@@ -117,7 +118,7 @@ class Search {
   Plan first_plan(Workers& workers) {
     if (rules_.from_range) return whole_plan();
     Plan plan;
-    const std::vector<Index> sample = sample_indices(rows_.training(), kMostUnmergedRows);
+    const std::vector<Index> sample = pilot_rows(rows_, maps_, kMostUnmergedRows, workers);
     std::vector<double> residuals(sample.size());
     for (Index i = 0; i < length(sample); ++i)
       residuals[i] = validation_.baselines.back().residual(rows_, sample[i]);
@@ -131,8 +132,9 @@ class Search {
 
   Ensemble build(const Plan& plan, const std::vector<Index>& chosen, Workers& workers,
                  const std::vector<double>& metric = {}) {
-    const Sites sites(rows_, maps_, validation_, chosen, plan.features, workers, metric,
-                      kMostUnmergedRows + rows_.count() / kRowsPerExtraSite);
+    Index most_sites = kMostUnmergedRows + rows_.count() / kRowsPerExtraSite;
+    for (const Index j : plan.features) most_sites += rows_.categorical[j] ? kSitesPerLabel * maps_.levels(j) : 0;
+    const Sites sites(rows_, maps_, validation_, chosen, plan.features, workers, metric, most_sites);
     Ensemble best;
     for (const double shrink : shrinks_) {
       workers.begin_stage("adding stages");

@@ -12,6 +12,9 @@ constexpr Index kMostTotals = 50'000'000;
 /// A probe's own site has no rows, and should not move the cell that it falls in.
 constexpr double kProbeMass = 1e-20;
 
+/// As far as a mean of y can miss.
+double within_reach(const Rows& rows, double residual) { return std::clamp(residual, -rows.y_span, rows.y_span); }
+
 }  // namespace
 
 Sites::Sites(const Rows& rows, const FeatureMaps& maps, const Validation& validation,
@@ -57,14 +60,14 @@ void Sites::add_columns(const Rows& rows, const Validation& validation,
                         const std::vector<Index>& site_of_row, Workers& workers) {
   totals.resize(count() * columns * 2);
   std::vector<std::vector<Check>> tested(columns);
-  std::vector<double> scatters(columns);
+  std::vector<double> scatters(columns), beyond(columns);
   const std::vector<Index> everything = id_range(0, rows.training());
   const double flops = 30.0 * static_cast<double>(rows.count() * columns);
   workers.parallel_for(columns, flops, [&](Index column) {
     std::vector<double> weights;
     std::vector<double> sums;
     // Returns the weighted sum of squares.
-    const auto add_up = [&](const std::vector<Index>& members) {
+    const auto add_up = [&](const Ids& members, const std::vector<double>& row_weights) {
       weights.assign(count(), 0);
       sums.assign(count(), 0);
       double squares = 0;
@@ -73,29 +76,33 @@ void Sites::add_columns(const Rows& rows, const Validation& validation,
         const Index row = members[i];
         const Index site = site_of_row[row];
         if (site < 0) continue;
-        const double residual = validation.baselines[column].residual(rows, row);
-        weights[site] += rows.weights[row];
-        sums[site] += rows.weights[row] * residual;
-        squares += SquaredError::of(residual, rows.weights[row]);
+        const double whole = validation.baselines[column].residual(rows, row);
+        const double residual = within_reach(rows, whole), weight = row_weights[row];
+        weights[site] += weight;
+        sums[site] += weight * residual;
+        squares += SquaredError::of(residual, weight);
+        beyond[column] += SquaredError::of(whole, weight) - SquaredError::of(residual, weight);
       }
       return squares;
     };
     const bool is_fold = column < length(validation.folds);
-    add_up(is_fold ? validation.folds[column].train : everything);
+    add_up(is_fold ? validation.folds[column].train : everything, rows.weights);
+ beyond[column] = 0;
     for (Index site = 0; site < count(); ++site) {
       totals[2 * (site * columns + column)] = weights[site];
       totals[2 * (site * columns + column) + 1] = sums[site];
     }
     if (!is_fold) return;
-    double squares = add_up(validation.folds[column].test);
-    for (Index site = 0; site < count(); ++site) {
+    double squares = add_up(validation.folds[column].test, rows.capped_weights);
+ for (Index site = 0; site < count(); ++site) {
       if (weights[site] == 0) continue;
       tested[column].push_back({site, column, weights[site], sums[site] / weights[site]});
       squares -= SquaredError::of(tested[column].back().residual, weights[site]);
     }
     scatters[column] = squares;
   });
-  for (const auto& more : tested) checks.insert(checks.end(), more.begin(), more.end());
+  checks = joined(tested);
+ beyond_reach = as_eigen(beyond).sum();
   for (const Check& check : checks) check_weight += check.weight;
   scatter = std::max(std::accumulate(scatters.begin(), scatters.end(), 0.0), 0.0);
 }
@@ -112,8 +119,9 @@ void Sites::add_probes(const Rows& rows, const Validation& validation,
     for (const Index row : validation.folds[column].test) {
       if (site_of_row[row] < 0 || probes.size() == sample.size()) continue;
       if (seen++ != sample[probes.size()]) continue;
-      probes.push_back({site_of_row[row], column, rows.weights[row],
-                        validation.baselines[column].residual(rows, row)});
+      const double residual = validation.baselines[column].residual(rows, row);
+      probes.push_back({site_of_row[row], column, rows.capped_weights[row], within_reach(rows, residual)});
+      probe_excess.push_back(residual - probes.back().residual);
       probe_rows.push_back(row);
       probe_homes.push_back(site_of_row[row]);
     }

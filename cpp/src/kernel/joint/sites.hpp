@@ -42,10 +42,15 @@ struct Sites {
   double check_weight = 0;
   double scatter = 0;  ///< The weighted squares of test residuals about their check's mean.
 
+  /// A line can miss a far test row by any amount, which no stage could mend, and which would swamp
+  /// the loss. So test residuals are held within reach, and this is the loss that that leaves out.
+  double beyond_reach = 0;
+
   /// A sample of single test rows, each at its own position and again at the site it is part of.
   std::vector<Check> probes;
   std::vector<Index> probe_rows;
   std::vector<Index> probe_homes;
+ std::vector<double> probe_excess;  ///< The part of each residual that is beyond reach.
 
  private:
   void add_columns(const Rows& rows, const Validation& validation,

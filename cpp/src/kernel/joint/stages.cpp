@@ -10,9 +10,6 @@
 namespace loofit::kernel {
 namespace {
 
-/// Single precision resolves a hundredth of a bandwidth at this scale.
-constexpr double kLargestScale = 1e5;
-
 /// The sum of the stages so far, at every site and for every column, in the precision T.
 template <class T>
 class RunningFit {
@@ -176,8 +173,8 @@ class Recorder {
     double own = 0, merged = 0, weight = 0;
     for (Index p = 0; p < length(sites_.probes); ++p) {
       Check probe = sites_.probes[p];
-      held_out.errors.push_back(fit.error(probe));
-      held_out.masses.push_back(fit.mass(probe));
+      held_out.errors.push_back(fit.error(probe) + sites_.probe_excess[p]);
+ held_out.masses.push_back(fit.mass(probe));
       own += SquaredError::of(fit.error(probe), probe.weight);
       probe.site = sites_.probe_homes[p];
       merged += SquaredError::of(fit.error(probe), probe.weight);
@@ -197,7 +194,7 @@ class Recorder {
     joint.weights.resize(centres_);
     joint.values.resize(values_);
     result_.losses.resize(stages_);
-    for (double& loss : result_.losses) loss -= excess_;
+    for (double& loss : result_.losses) loss += sites_.beyond_reach / sites_.check_weight - excess_;
     return std::move(result_);
   }
 
@@ -211,7 +208,7 @@ class Recorder {
 
 template <class T>
 Stages build(const Sites& sites, const StageRules& rules, const Plan& plan, Workers& workers) {
-  Schedule schedule(rules, sites.categorical, plan.least_scales, kLargestScale);
+  Schedule schedule(rules, sites.categorical, plan.least_scales, kLargestScale<T>);
   RunningFit<T> fit(sites, rules);
   Recorder recorder(sites, rules, plan);
   for (bool first = true; !schedule.is_over(); first = false) {
@@ -239,7 +236,7 @@ Stages build(const Sites& sites, const StageRules& rules, const Plan& plan, Work
 Stages build_stages(const Sites& sites, const StageRules& rules, const Plan& plan,
                     Workers& workers) {
   // Without damping, the faintest weights decide an estimate far from the rows.
-  const bool needs_double = rules.exact || rules.damping == 0;
+  const bool needs_double = rules.exact || rules.damping == 0 || *std::max_element(plan.least_scales.begin(), plan.least_scales.end()) > kFineScale;
   return (needs_double ? build<double> : build<float>)(sites, rules, plan, workers);
 }
 

@@ -55,7 +55,7 @@ std::vector<double> feature_importances(const JointComponent& joint, const Basel
       double change = sums[block_of[j] * pairs + i] - sums[i];
       if (!baseline.line.coef.empty())
         change += baseline.line.coef[j] * (rows.x(other[i], j) - rows.x(own[i], j));
-      shares[j] += rows.weights[own[i]] * change * change;
+      shares[j] += rows.capped_weights[own[i]] * change * change;
     }
   }
   const double total = std::accumulate(shares.begin(), shares.end(), 0.0);

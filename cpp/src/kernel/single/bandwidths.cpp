@@ -6,6 +6,7 @@
 #include "kernel/data/survey.hpp"
 #include "linalg/minimize.hpp"
 #include "tuning/kernel_policy.hpp"
+#include "kernel/data/pilot.hpp"
 
 namespace loofit::kernel {
 namespace {
@@ -16,7 +17,7 @@ constexpr Index kPilotRows = 2500;
 /// In the logarithm of the error.
 constexpr double kTolerance = 1e-4;
 constexpr int kMostDoublings = 14;
-constexpr double kLargestScale = 1e6;
+
 /// A wider kernel would change the logarithm of a weight by a millionth over the quartiles.
 constexpr double kLeastScale = 1e-3;
 
@@ -56,7 +57,7 @@ class Tuner {
     for (double& value : point) value = std::asinh(value);
     const auto scales_at = [](Scales values) {
       for (double& value : values)
-        value = std::clamp(std::abs(std::sinh(value)), kLeastScale, kLargestScale);
+        value = std::clamp(std::abs(std::sinh(value)), kLeastScale, kLargestScale<double>);
       return values;
     };
     // The uniform kernel's error is a step function, so its nearest smooth relative leads.
@@ -66,7 +67,7 @@ class Tuner {
           const double loss = error(smooth, scales_at(at), workers, &gradient) + kLeastError;
           for (Index j = 0; j < length(at); ++j) {
             const double scale = std::abs(std::sinh(at[j]));
-            gradient[j] = scale > kLeastScale && scale < kLargestScale
+            gradient[j] = scale > kLeastScale && scale < kLargestScale<double>
                               ? gradient[j] / loss / std::tanh(at[j])
                               : 0;
           }
@@ -75,6 +76,31 @@ class Tuner {
         point, kTolerance);
     best_ = scales_at(point);
     least_ = std::exp(value);
+  }
+
+  /// Searches again from any finer structure that the residuals show. Returns whether that helped.
+  bool try_finer(const Rows& rows, Workers& workers) {
+    const Scales before = best_;
+    const double loss = least_ = error(kernel_, before, workers);
+    Plan plan{id_range(0, length(before)), before};
+    // A descent finds what is only a little finer.
+    for (double& scale : plan.least_scales) scale *= 4;
+    const Scales reached = plan.least_scales;
+    if (!widen(plan, rows, maps_, rows_.held_out().rows, rows_.held_out().errors, workers)) return false;
+    Scales start = before;
+    Ids finer;
+    for (Index j = 0; j < length(before); ++j) {
+      if (plan.least_scales[j] == reached[j]) continue;
+      start[j] = plan.least_scales[j] / 2;
+      finer.push_back(j);
+    }
+    best_.clear();
+    scan(start, finer, workers);
+    descend(Scales(best_), workers);
+    if (least_ < kKernelPolicy.clear_gain * loss) return true;
+    best_ = before;
+    least_ = loss;
+    return false;
   }
 
   /// Tries each scale a little larger and smaller, for the kinks that compact kernels leave.
@@ -107,8 +133,7 @@ class Tuner {
 
   double error(Kernel kernel, const Scales& scales, Workers& workers, Scales* gradient = nullptr) {
     // The equations of a local plane need double precision.
-    return rows_.degree() == 0
-               ? rows_.error<float>(kernel, own(kernel, scales), workers, gradient)
+    return rows_.degree() == 0 && *std::max_element(scales.begin(), scales.end()) < kFineScale ? rows_.error<float>(kernel, own(kernel, scales), workers, gradient)
                : rows_.error<double>(kernel, own(kernel, scales), workers, gradient);
   }
 
@@ -140,11 +165,13 @@ Scales first_minimum(SingleLoo& sample, const std::vector<Index>& chosen, const 
     Scales scales(dims, kKernelPolicy.faint_scale);
     for (Index k = 0; k < length(plan.features); ++k) {
       scales[plan.features[k]] =
-          std::clamp(plan.least_scales[k] / 2, kKernelPolicy.faint_scale, 1e3);
+          std::clamp(plan.least_scales[k] / 2, kKernelPolicy.faint_scale, kLargestScale<double>);
     }
     tuner.scan(scales, plan.features, workers);
   }
   tuner.descend(Scales(tuner.best()), workers);
+  for (int round = 1; round < kKernelPolicy.most_searches && tuner.try_finer(rows, workers); ++round) {
+  }
   return tuner.best();
 }
 
@@ -163,7 +190,7 @@ Scales tune_scales(SingleLoo& all, const Rows& rows, const FeatureMaps& maps, Ke
     scales = first_minimum(all, id_range(0, all.size()), rows, maps, kernel, workers);
     if (kernel == Kernel::gaussian) return tuner.own(kernel, scales);
   } else {
-    const std::vector<Index> chosen = sample_indices(all.size(), kPilotRows);
+    const std::vector<Index> chosen = pilot_rows(rows, maps, kPilotRows, workers);
     SingleLoo pilot(rows, maps, chosen, all.degree(), Summation::rows, workers);
     scales = first_minimum(pilot, chosen, rows, maps, kernel, workers);
     // The best bandwidth falls as rows^(-1 / (4 + features in use)).

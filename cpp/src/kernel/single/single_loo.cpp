@@ -4,12 +4,14 @@
 
 #include "kernel/smoother/partition.hpp"
 #include "loss/squared.hpp"
+#include "tuning/kernel_policy.hpp"
 
 namespace loofit::kernel {
 namespace {
 
 constexpr Index kMergedQueries = 8192;
 constexpr Index kMostCells = 32768;
+constexpr Index kCellsPerLabel = 4;
 /// The most that the variance within a cell should be, in squared Gaussian bandwidths.
 constexpr double kCellSpread = 0.02;
 
@@ -17,7 +19,7 @@ constexpr double kCellSpread = 0.02;
 
 SingleLoo::SingleLoo(const Rows& rows, const FeatureMaps& maps, Ids chosen, int degree,
                      Summation summation, Workers& workers)
-    : rows_(rows),
+    : rows_(rows), maps_(maps),
       chosen_(std::move(chosen)),
       degree_(degree),
       merged_(summation == Summation::cells),
@@ -49,7 +51,9 @@ Centres SingleLoo::centres(const std::vector<double>& scales, Workers& workers,
   };
   if (merged_) {
     Partition cells(points(), weights, rows_.categorical, workers, ids);
-    cells.refine(scales, kCellSpread, cells.size() + kMostCells, workers);
+    Index most_cells = cells.size() + kMostCells;
+    for (Index j = 0; j < rows_.features(); ++j) most_cells += rows_.categorical[j] ? kCellsPerLabel * maps_.levels(j) : 0;
+    cells.refine(scales, kCellSpread, most_cells, workers);
     all.coordinates = cells.centres();
     for (Index c = 0; c < cells.size(); ++c) {
       workers.checkpoint();
@@ -91,7 +95,7 @@ double SingleLoo::error(Kernel kernel, const std::vector<double>& scales, Worker
   const Index effort = 20 + 6 * dims * (1 + degree_ * dims);
   smoother.for_tiles(
       workers, points(), queries_, ids_, effort, [&](auto& tile, Index first, Index lanes) {
-        tile.fit(columns.data(), degree_, 0,
+        tile.fit(columns.data(), {degree_, 0, kKernelPolicy.plane_reach},
                  gradient != nullptr ? Derivative::by_log_scale : Derivative::none);
         double* part = parts.data() + first / kLanes * width;
         for (Index lane = 0; lane < lanes; ++lane) {
@@ -99,10 +103,10 @@ double SingleLoo::error(Kernel kernel, const std::vector<double>& scales, Worker
           const double error = held_out_.errors[first + lane] = rows_.y[row] - tile.value(lane);
           held_out_.masses[first + lane] = tile.mass(lane);
           for (Index a = 0; gradient != nullptr && a < length(axes); ++a) {
-            part[axes[a].column] -= 2 * rows_.weights[row] * error * tile.slope(a, lane);
+            part[axes[a].column] -= 2 * rows_.capped_weights[row] * error * tile.slope(a, lane);
           }
-          part[dims] += SquaredError::of(error, rows_.weights[row]);
-          part[dims + 1] += rows_.weights[row];
+          part[dims] += SquaredError::of(error, rows_.capped_weights[row]);
+          part[dims + 1] += rows_.capped_weights[row];
         }
       });
   for (Index at = width; at < length(parts); ++at) parts[at % width] += parts[at];
@@ -110,6 +114,11 @@ double SingleLoo::error(Kernel kernel, const std::vector<double>& scales, Worker
     (*gradient)[j] = parts[j] / parts[dims + 1];
   workers.advance();
   return parts[dims] / parts[dims + 1];
+}
+
+double SingleLoo::weighted_error() const {
+  const std::vector<double> weights = picked(rows_.weights, held_out_.rows);
+  return SquaredError::total(length(weights), held_out_.errors.data(), weights.data()) / as_eigen(weights).sum();
 }
 
 template double SingleLoo::error<float>(Kernel, const std::vector<double>&, Workers&,

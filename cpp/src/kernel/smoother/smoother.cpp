@@ -173,7 +173,8 @@ void Smoother<T>::Tile::measure_within(T reach) {
 }
 
 template <class T>
-void Smoother<T>::Tile::fit(const T* columns, int degree, double damping, Derivative derivative) {
+void Smoother<T>::Tile::fit(const T* columns, const Polynomial& polynomial, Derivative derivative) {
+ const auto [degree, damping, reach] = polynomial;
   if (!measures_) measures_.reset(new T[(smoother_.count_ + simd::kCentreGroup) * kLanes]);
   shift_.resize(kLanes);
   if (smoother_.form_.gaussian == GaussianForm::nearest && view_.shape == simd::Shape::gaussian) {
@@ -192,7 +193,7 @@ void Smoother<T>::Tile::fit(const T* columns, int degree, double damping, Deriva
   T* value = results_.data();
   T* slopes = value + 2 * kLanes;
   loops<T>().fit(view_,
-                 {columns, shift_.data(), static_cast<T>(damping),
+                 {columns, shift_.data(), static_cast<T>(damping), static_cast<T>(reach),
                   degree == 0 ? nullptr : smoother_.ridge_.data(), derivative, measures_.get(),
                   slopes + view_.open * kLanes, value, value + kLanes, slopes});
 }

@@ -15,12 +15,25 @@ using simd::kLanes;
 /// Squared distances stay finite in double precision up to this inverse bandwidth.
 constexpr double kLargestGivenScale = 1e100;
 
+/// The precision T resolves a hundredth of a bandwidth at this scale, for coordinates of about 1.
+template <class T>
+constexpr double kLargestScale = sizeof(T) == sizeof(float) ? 1e5 : 1e14;
+/// Beyond this scale, a search could soon need double precision.
+constexpr double kFineScale = kLargestScale<float> / 16;
+
 struct KernelForm {
   Kernel kernel = Kernel::gaussian;
   GaussianForm gaussian = GaussianForm::plain;
 
   /// A bandwidth of this kernel over the Gaussian bandwidth that smooths as much.
   [[nodiscard]] double width() const;
+};
+
+/// What is fitted around a query; see JointComponent.
+struct Polynomial {
+ int degree;
+ double damping;
+ double reach;
 };
 
 struct Axis {
@@ -60,7 +73,7 @@ class Smoother {
                   const std::vector<simd::Trial<T>>& trials = {});
 
     /// Fits a local polynomial to (weight, weighted value) pairs, for the accessors below.
-    void fit(const T* columns, int degree, double damping, Derivative derivative);
+    void fit(const T* columns, const Polynomial& polynomial, Derivative derivative);
     [[nodiscard]] double value(Index lane) const { return results_[lane]; }
     [[nodiscard]] double mass(Index lane) const;
     /// The value's derivative by the query's coordinate, or by the logarithm of the scale.

@@ -31,10 +31,14 @@ Measure measure_of(const ElasticNetOptions& options) {
   return options.relax || options.loo == LooMethod::exact ? Measure::exact : Measure::closed_form;
 }
 
-SearchSpace search_space(const Problem& problem, const ElasticNetOptions& options) {
-  const double l2_unit = Penalty(problem, options.model, problem.x_scaling.scale, 0).l2_unit;
-  return {problem.rows, problem.size(),      l2_unit,           options.l1,
-          options.l2,   measure_of(options), options.smoothing, options.rule};
+SearchSpace search_space(const Problem& problem, const ElasticNetOptions& options, const FarEnd& far_end) {
+  const Penalty penalty(problem, options.model, problem.x_scaling.scale, 0);
+  double strongest = 0;
+  for (const Index j : penalty.allowed) {
+    if (penalty.lasso[j] > 0) strongest = std::max(strongest, penalty.push(problem.marginal[j]));
+  }
+  return {problem.rows, problem.size(), penalty.l2_unit, options.l1, options.l2, measure_of(options),
+          options.smoothing, options.rule, strongest, far_end.noise};
 }
 
 Candidate::Candidate(const std::shared_ptr<const Problem>& problem,
@@ -53,7 +57,11 @@ LooRouter Candidate::curve_router(const Dataset& data) const {
 
 void Candidate::tell(ErrorCurve& curve, double l1, const ErrorSums& errors,
                      const UnitWeights& weights) const {
-  if (curve.is_open()) curve.tell({l1, path.size_at(l1), path.training_error(l1), errors}, weights);
+  if (!curve.is_open()) return;
+  const Penalty& penalty = path.penalty();
+  const Solution solution = path.solution_at(l1);
+  const Vector penalized = (gather(penalty.lasso, solution.features).array() > 0).select(solution.coef, 0);
+  curve.tell({l1, path.size_at(l1), path.training_error(l1, solution), (penalty.rescale * penalized).squaredNorm(), errors}, weights);
 }
 
 ExactResiduals::ExactResiduals(const LooProblem& loo, double l1, Workers& workers) {

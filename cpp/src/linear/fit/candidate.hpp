@@ -6,11 +6,12 @@
 #include "linear/lars/l1_grid.hpp"
 #include "linear/loo/router.hpp"
 #include "tuning/search.hpp"
+#include "linear/model/least_squares.hpp"
 
 namespace loofit {
 
 Measure measure_of(const ElasticNetOptions& options);
-SearchSpace search_space(const Problem& problem, const ElasticNetOptions& options);
+SearchSpace search_space(const Problem& problem, const ElasticNetOptions& options, const FarEnd& far_end);
 
 /// The path behind one curve.
 struct Candidate {

@@ -13,6 +13,7 @@
 #include "resampling/folds.hpp"
 #include "support/random.hpp"
 #include "tuning/interval_policy.hpp"
+#include "linear/fit/far_end.hpp"
 
 namespace loofit {
 namespace {
@@ -46,6 +47,12 @@ class Measurer {
 
   [[nodiscard]] const Candidate& candidate(const Choice& choice) const {
     return *candidates_.at(choice.curve.l2);
+  }
+
+  /// As far as it was followed, in the units of the data.
+  [[nodiscard]] ElasticNetPath lasso_path() const {
+    const PathSolver& path = candidates_.at(0)->path;
+    return path.path_to(path.last_l1(), StopReason::past_minimum);
   }
 
   const ExactResiduals& exact(const Choice& choice, Workers& workers) {
@@ -112,17 +119,14 @@ void add_per_row(const Dataset& data, const Ids& originals, const Vector& residu
   }
 }
 
-/// From a sample of the `rows` that were held out with these `errors`.
-LinearIntervals intervals_from(const IntervalSampler& sampler, const Dataset& data, IdSpan groups,
-                               const Ids& originals, const Ids& rows, const Vector& errors,
-                               Workers& workers) {
-  const Ids sample = sample_indices(length(rows), kIntervalPolicy.most_rows),
-            chosen = picked(rows, sample);
-  Ids labels = originals.empty() ? chosen : picked(originals, chosen);
-  for (Index i = 0; !groups.empty() && i < length(chosen); ++i) labels[i] = groups[chosen[i]];
+/// From a sample of the held-out rows. Those with the same label in `together` left together.
+LinearIntervals intervals_from(const IntervalSampler& sampler, const Dataset& data, IdSpan together, const FoldResiduals& held_out, Workers& workers) {
+  const Ids sample = sample_indices(length(held_out.rows), kIntervalPolicy.most_rows), chosen = picked(held_out.rows, sample);
+  Ids labels = chosen;
+  for (Index i = 0; !together.empty() && i < length(chosen); ++i) labels[i] = together[chosen[i]];
   const Ids units = grouped_by(labels, workers).of_row;
   return sampler.calibrate(
-      sampler.records(data.source, data.target, chosen, gather(errors, sample), units, workers),
+      sampler.records(data.source, data.target, chosen, gather(held_out.values, sample), units, workers),
       workers);
 }
 
@@ -142,7 +146,8 @@ ElasticNetFit fit_in_memory(const Source& source, Index target, IdSpan groups,
   std::optional<Folds> folds;
   if (measure_of(options) == Measure::cross_validation) folds.emplace(data, options, workers);
   Measurer measurer(data, folds ? &*folds : nullptr, options);
-  Search search(search_space(*data.problem, options));
+  const FarEnd far_end = look_at_far_end(*data.problem, options.model, &source.x, workers);
+ Search search(search_space(*data.problem, options, far_end));
   while (const auto request = search.next()) {
     measurer.measure(request->curves, search, workers);
     std::vector<ErrorSums> errors;
@@ -162,19 +167,20 @@ ElasticNetFit fit_in_memory(const Source& source, Index target, IdSpan groups,
   fit.loo_engines.assign(exact.engines.begin(), exact.engines.end());
   add_per_row(data, originals, exact.values, leverage_of({chosen.on(data), choice.l1}, workers),
               fit);
-  const IntervalSampler sampler(chosen.path, choice.l1, options.relax, workers);
+  FoldResiduals held_out;
   if (folds) {
-    const FoldResiduals held_out = folds->residuals(fit.l1, fit.l2, workers);
-    fit.cv_error = SquaredError::total(held_out.values.size(), held_out.values.data(),
-                                       held_out.shares.data()) /
-                   held_out.shares.sum();
-    fit.intervals =
-        intervals_from(sampler, data, groups, originals, held_out.rows, held_out.values, workers);
-  } else {
-    const Ids rows = WeightedRows(source.weights).ids;
-    fit.intervals = intervals_from(sampler, data, groups, originals, rows,
-                                   gather(as_eigen(fit.loo_residuals), rows), workers);
+    held_out = folds->residuals(fit.l1, fit.l2, workers);
+    fit.cv_error = SquaredError::total(held_out.values.size(), held_out.values.data(), held_out.shares.data()) / held_out.shares.sum();
   }
+  const IdSpan together = originals.empty() ? groups : IdSpan(originals);
+  const bool replaced = far_end.beyond_gram && admits_least_squares(options) &&
+      prefer_least_squares(fit, accurate_least_squares(source, target, *data.problem, together, options, workers),
+                           measurer.lasso_path(), options);
+  if (!folds || replaced) {
+    held_out.rows = WeightedRows(source.weights).ids;
+    held_out.values = gather(as_eigen(fit.loo_residuals), held_out.rows);
+  }
+  fit.intervals = intervals_from({chosen.path, choice.l1, options.relax, workers}, data, together, held_out, workers);
   return fit;
 }
 

@@ -102,8 +102,8 @@ Solution PathSolver::solution_at(double l1) const {
   return loofit::solution_at(knots(), l1 / penalty_.unit);
 }
 
-double PathSolver::training_error(double l1) const {
-  const auto [features, coef] = solution_at(l1);
+double PathSolver::training_error(double l1, const Solution& solution) const {
+ const auto& [features, coef] = solution;
   const double explained = gather(problem_->marginal, features).dot(coef);
   // The optimality conditions give |Z a|^2 without the data.
   const double fitted = explained - gather(penalty_.ridge, features).dot(coef.cwiseAbs2()) -

@@ -44,8 +44,8 @@ class PathSolver {
   [[nodiscard]] bool needs_sample(double l1) const;
 
   [[nodiscard]] Solution solution_at(double l1) const;
-  /// The mean squared residual, as a share of the variance of y.
-  [[nodiscard]] double training_error(double l1) const;
+  /// The mean squared residual of the `solution` at l1, as a share of the variance of y.
+  [[nodiscard]] double training_error(double l1, const Solution& solution) const;
   [[nodiscard]] Index size_at(double l1) const;
   [[nodiscard]] Index knots_above(double l1) const;
   [[nodiscard]] Index changes_at(double l1) const {

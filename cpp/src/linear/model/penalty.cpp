@@ -10,6 +10,10 @@ namespace {
 
 constexpr double kWidestRange = 1e100;
 
+/// On wide data the ridge alone decides among the fits that interpolate. A weaker one is lost in
+/// the rounding of the correlations, and has all but the same solution as this.
+constexpr double kLeastRidgeIfWide = 1e-9;
+
 }  // namespace
 
 Penalty::Penalty(const Problem& problem, const ModelOptions& model, const Vector& scales,
@@ -21,7 +25,7 @@ Penalty::Penalty(const Problem& problem, const ModelOptions& model, const Vector
       corrected(model.variant == Variant::corrected && l2_given > 0),
       positive(model.positive) {
   double least = kInfinity;
-  std::vector<double> l2_units;
+  std::vector<double> l2_units, ridge_per_l2(problem.size());
   for (Index j = 0; j < problem.size(); ++j) {
     const double factor = model.penalty_factor.empty() ? 1 : model.penalty_factor[j];
     if (problem.x_scaling.scale[j] == 0 || factor == kInfinity) continue;
@@ -32,7 +36,8 @@ Penalty::Penalty(const Problem& problem, const ModelOptions& model, const Vector
     }
     const double ratio = (model.standardize ? scales[j] : 1) / problem.x_scaling.scale[j];
     lasso[j] = factor * ratio;
-    ridge[j] = l2 > 0 ? l2 * lasso[j] * ratio : 0;
+    ridge_per_l2[j] = lasso[j] * ratio;
+ ridge[j] = l2 > 0 ? l2 * ridge_per_l2[j] : 0;
     least = std::min(least, lasso[j]);
 
     l2_units.push_back(1 / lasso[j] / ratio);
@@ -46,6 +51,9 @@ Penalty::Penalty(const Problem& problem, const ModelOptions& model, const Vector
   const auto middle = l2_units.begin() + length(l2_units) / 2;
   std::nth_element(l2_units.begin(), middle, l2_units.end());
   l2_unit = *middle;
+  if (l2 > 0 && length(allowed) >= problem.rows && l2 < kLeastRidgeIfWide * l2_unit) {
+    for (const Index j : allowed) ridge[j] = kLeastRidgeIfWide * l2_unit * ridge_per_l2[j];
+  }
 }
 
 }  // namespace loofit
