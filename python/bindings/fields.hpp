@@ -56,6 +56,11 @@ inline auto fields_of(const LinearComponent& /*tag*/) {
   return std::tuple(LOOFIT_FIELD(coef), LOOFIT_FIELD(leverage), LOOFIT_FIELD(error_size));
 }
 
+inline auto fields_of(const LabelComponent& /*tag*/) {
+ using T = LabelComponent;
+ return std::tuple(LOOFIT_FIELD(feature), LOOFIT_FIELD(labels), LOOFIT_FIELD(effects));
+}
+
 inline auto fields_of(const JointComponent& /*tag*/) {
   using T = JointComponent;
   return std::tuple(LOOFIT_FIELD(kernel), LOOFIT_FIELD(gaussian), LOOFIT_FIELD(degree),

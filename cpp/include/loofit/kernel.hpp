@@ -76,6 +76,13 @@ struct LinearComponent {
   double error_size = 0;  ///< Of the line alone, in the units of y.
 };
 
+/// What each label of a categorical feature adds. An unseen one adds nothing.
+struct LabelComponent {
+  Index feature = 0;
+  std::vector<double> labels;  ///< Ascending.
+  std::vector<double> effects;
+};
+
 enum class GaussianForm {
   plain,
   truncated,  ///< Replaced by a polynomial of bounded support.
@@ -100,7 +107,7 @@ struct JointComponent {
   std::vector<double> values;      ///< For each stage in turn, its centres' weighted residuals.
 };
 
-using KernelComponent = std::variant<LinearComponent, JointComponent>;
+using KernelComponent = std::variant<LinearComponent, LabelComponent, JointComponent>;
 
 /// How the sum of the components becomes a prediction.
 enum class Link { identity };

@@ -9,6 +9,7 @@
 #include "resampling/folds.hpp"
 #include "support/validation.hpp"
 #include "tuning/kernel_policy.hpp"
+#include "kernel/joint/label_effects.hpp"
 
 namespace loofit {
 namespace {
@@ -87,7 +88,12 @@ KernelModel model_of(JointComponent joint, const Rows& rows, const FeatureMaps& 
     line.error_size *= rows.y_scale;
     parts.components.emplace_back(std::move(line));
   }
-  const Ids features = joint.features;
+  Ids features = joint.features;
+  for (LabelComponent labels : baselines.back().labels) {
+    if (std::count(features.begin(), features.end(), labels.feature) == 0) features.push_back(labels.feature);
+    for (double& effect : labels.effects) effect *= rows.y_scale;
+    parts.components.emplace_back(std::move(labels));
+  }
   parts.components.emplace_back(std::move(joint));
   parts.intervals =
       kernel::calibrate_intervals(parts, rows, held_out, baselines, features, tuned, workers);
@@ -113,9 +119,10 @@ KernelEnsembleFit fit_kernel_ensemble(const KernelData& data, const KernelEnsemb
   check_options(data, options);
   Workers workers(execution);
   workers.begin_stage("preparing");
-  const Rows rows(data, workers, options.X_val, options.y_val);
+  Rows rows(data, workers, options.X_val, options.y_val);
   const bool published = options.start == KernelEnsembleOptions::Start::range;
-  const FeatureMaps maps(rows, published ? Mapping::range : Mapping::warped, workers);
+  if (!published) rows.cap_weights(kKernelPolicy.stage_weight_cap_power);
+ const FeatureMaps maps(rows, published ? Mapping::range : Mapping::warped, workers);
   kernel::Validation validation{folds_for(rows, options, workers), {}};
   const auto add_baseline = [&](const std::vector<Index>& train) {
     workers.checkpoint();
@@ -126,7 +133,8 @@ KernelEnsembleFit fit_kernel_ensemble(const KernelData& data, const KernelEnsemb
   for (const Fold& fold : validation.folds) add_baseline(fold.train);
   add_baseline(id_range(0, rows.training()));
 
-  kernel::Ensemble found = kernel::search_ensemble(rows, maps, validation, options, workers);
+  if (!published) kernel::add_label_effects(rows, maps, options, validation, workers);
+ kernel::Ensemble found = kernel::search_ensemble(rows, maps, validation, options, workers);
   KernelEnsembleFit fit;
   JointComponent& joint = found.stages.component;
   const Index dims = length(joint.features);

@@ -19,6 +19,8 @@ double quantile(Vector values, double share) {
   return *at;
 }
 
+double clip_of(const Vector& sizes) { return kPolicy.clip_factor * quantile(sizes, kPolicy.clipped_quantile); }
+
 /// The number of independent rows that would pin a quantile down as well. `order` sorts the scores.
 double effective_rows(const Ids& order, const Grouping& units) {
   const auto rows = static_cast<double>(order.size());
@@ -72,7 +74,7 @@ class Calibration {
     model.weight_power = best_power(log_weights);
     const Vector spread = spreads(model.weight_power, log_weights);
     const Vector sizes = absolute_.cwiseQuotient(spread);
-    double unit = quantile(sizes, kPolicy.clipped_quantile);
+    double unit = clip_of(sizes);
     if (unit == 0) unit = sizes.maxCoeff();
     // A normal variable's standard deviation over its mean absolute value.
     const double scale = model.size = 1.2533 * unit;
@@ -107,7 +109,7 @@ class Calibration {
       const Vector spread = spreads(step * kPolicy.weight_power_step, log_weights);
       const Vector sizes = absolute_.cwiseQuotient(spread);
       const double loss =
-          std::log(sizes.cwiseMin(quantile(sizes, kPolicy.clipped_quantile)).mean()) +
+          std::log(sizes.cwiseMin(clip_of(sizes)).mean()) +
           spread.array().log().mean();
       if (loss < least) {
         least = loss;

@@ -182,8 +182,30 @@ class NoiseFit {
     if (binned.input->categorical) {  // Labels after the last that was held out.
       curve.x.push_back(curve.x.back() + 1);
       curve.y.push_back(1);
+    } else if (curve.x.size() > 1) {
+      const auto filled = [](double count) { return count > 0; };
+      extend(curve, binned.centres[std::find_if(rows.begin(), rows.end(), filled) - rows.begin()],
+             binned.centres[rows.rend() - std::find_if(rows.rbegin(), rows.rend(), filled) - 1]);
     }
     return curve;
+  }
+
+  /// Continues the trend into the outer halves of the end bins, by at most half of its last step.
+  static void extend(Proposal& curve, double lowest, double highest) {
+    const auto beyond = [&](Index end, Index next, double at) {
+      const double steps = std::min((at - curve.x[end]) / (curve.x[end] - curve.x[next]), 0.5);
+      return curve.y[end] * std::pow(curve.y[end] / curve.y[next], steps);
+    };
+    const Index last = length(curve.x) - 1;
+    const double low = beyond(0, 1, lowest), high = beyond(last, last - 1, highest);
+    if (highest > curve.x.back()) {
+      curve.x.push_back(highest);
+      curve.y.push_back(high);
+    }
+    if (lowest < curve.x.front()) {
+      curve.x.insert(curve.x.begin(), lowest);
+      curve.y.insert(curve.y.begin(), low);
+    }
   }
 
   const Vector& sizes_;

@@ -8,9 +8,10 @@ namespace loofit {
 struct IntervalPolicy {
   /// So many held-out rows pin a coverage of 0.9 down to a standard deviation of 0.003.
   Index most_rows = 8192;
-  /// Larger errors count as this quantile while the noise is learned, so that an outlier cannot
-  /// pass for a noisy region. The scores keep them as they are.
-  double clipped_quantile = 0.98;
+  /// While the noise is learned, errors count up to this factor times this quantile, so that an outlier
+  /// cannot pass for a noisy region. The scores keep them as they are.
+  double clip_factor = 2;
+double clipped_quantile = 0.98;
 
   /// A feature is tried as an input of the noise for so many rows, within these bounds. Fewer rows
   /// could not tell more of them from chance.
@@ -24,7 +25,7 @@ struct IntervalPolicy {
   double least_gain = 2;
   double gain_per_log_input = 0.4;
   /// Each bin is drawn towards the common level as if by this many rows.
-  double prior_rows = 4;
+  double prior_rows = 2;
   /// A held-out prediction moves slightly against the row's own response. Among tied rows that
   /// would give the error away, so it is read no finer than this share of the median error.
   double prediction_resolution = 0.5;

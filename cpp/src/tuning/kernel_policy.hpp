@@ -10,6 +10,9 @@ struct KernelPolicy {
   /// To a search, no row weighs more than the mean times the row count to this power. One heavy row
   /// would otherwise be all that validates.
   double weight_cap_power = 0.5;
+  /// To the default ensemble, none weighs more than the mean times the row count to this power. The
+  /// fit then still passes through it, but wide stages can see the other rows.
+  double stage_weight_cap_power = 1;
   /// A sample needs so many rows of a label to show what the label does.
   Index rows_per_label = 12;
 
@@ -50,7 +53,9 @@ struct KernelPolicy {
   /// With more features than this, each opens at a wider bandwidth: squared distances add up, and
   /// a kernel on all of them must still reach some rows.
   double roomy_features = 6;
-  /// Candidates within this many standard errors of the best count as equally good.
+  /// With more labels than this, a feature's own effects go into the baseline; see label_effects.hpp.
+ Index many_labels = 32;
+/// Candidates within this many standard errors of the best count as equally good.
   double doubtful_errors = 2;
   /// A fall in the loss by a smaller share is not progress to an automatic patience.
   double least_progress = 1e-4;

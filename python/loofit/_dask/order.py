@@ -36,10 +36,10 @@ def order_of(values: Any) -> Order:
     if isinstance(values, da.Array):  # It may have been cut from a frame.
         names = {str(key[0] if isinstance(key, tuple) else key) for key in values.dask}
         return Order(frozenset(name for name in names if _is_frame_shuffle(name)))
-    steps = list(values.expr.walk())
+    steps = list(values.expr.lower_completely().walk())
     return Order(
         frozenset(step._name for step in steps if SHUFFLE.search(type(step).__name__)),
-        frozenset(step._name for step in steps if _sorted_its_source(step)),
+        frozenset(step._name for step in steps if _permutes(step)),
     )
 
 
@@ -75,9 +75,10 @@ def _is_frame_shuffle(task: str) -> bool:
     return bool(SHUFFLE.search(task)) and not task.startswith("rechunk")
 
 
-def _sorted_its_source(step: Any) -> bool:
-    return (
-        type(step).__name__ == "FromPandas"
+def _permutes(step: Any) -> bool:
+    kind = type(step).__name__
+    return kind == "Sample" or (
+ kind == "FromPandas"
         and step.operand("sort")
         and not step.operand("frame").index.is_monotonic_increasing
     )

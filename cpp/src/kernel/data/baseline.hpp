@@ -1,8 +1,14 @@
 #pragma once
 
 #include "kernel/data/rows.hpp"
+#include "support/curve.hpp"
 
 namespace loofit::kernel {
+
+inline double effect_of(const LabelComponent& component, double label) {
+  const Index at = Curve(component.labels, component.effects).find(label);
+  return at < 0 ? 0 : component.effects[at];
+}
 
 /// What stages are added to, in standard deviations of y.
 struct Baseline {
@@ -10,10 +16,13 @@ struct Baseline {
   /// An elastic net on the numeric features, or the mean where too little is left to tune one.
   static Baseline line_through(const Rows& rows, const Ids& train, Workers& workers);
 
-  [[nodiscard]] double residual(const Rows& rows, Index row) const;
+  /// The part that depends on one feature, at a value of it.
+[[nodiscard]] double term(Index feature, double value) const;
+[[nodiscard]] double residual(const Rows& rows, Index row) const;
 
   double intercept = 0;
   LinearComponent line;  ///< Without coefficients for a mean.
+ std::vector<LabelComponent> labels;
 };
 
 }  // namespace loofit::kernel

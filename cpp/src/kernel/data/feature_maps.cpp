@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <limits>
+#include <utility>
 
 #include "support/validation.hpp"
 #include "tuning/kernel_policy.hpp"
@@ -180,7 +181,20 @@ FeatureMaps::FeatureMaps(const Rows& rows, Mapping mapping, Workers& workers) {
   });
   for (Index j = 0; j < rows.features(); ++j) {
     append_curve(curves, maps[j].x, maps[j].y);
-    units.push_back(rows.categorical[j] ? 1 : unit_of(maps[j]));
+    levels_.push_back(rows.categorical[j] ? length(maps[j].x) : 0);
+ units.push_back(rows.categorical[j] ? 1 : unit_of(maps[j]));
+  }
+}
+
+void FeatureMaps::hide(const Ids& features) {
+  const Curves before = std::exchange(curves, {});
+  for (Index j = 0; j < length(units); ++j) {
+    const Curve map(before, j);
+    const bool hidden = std::count(features.begin(), features.end(), j) > 0;
+    if (hidden) levels_[j] = 0;
+    // No label is below the first, so all become unseen, which a kernel cannot tell apart.
+    append_curve(curves, hidden ? std::vector{-kInfinity} : std::vector(map.x, map.x + map.size),
+                 hidden ? std::vector{0.0} : std::vector(map.y, map.y + map.size));
   }
 }
 

@@ -26,9 +26,12 @@ struct FeatureMaps {
   FeatureMaps(const Rows& rows, Mapping mapping, Workers& workers);
 
   [[nodiscard]] bool varies(Index feature) const { return Curve(curves, feature).size > 1; }
-  /// Of a categorical feature.
- [[nodiscard]] Index levels(Index feature) const { return Curve(curves, feature).size; }
- /// In the units of X, from an inverse bandwidth in coordinates.
+  /// Makes features constant.
+ void hide(const Ids& features);
+
+/// The number of labels of each feature, or 0 for a numeric one.
+ [[nodiscard]] Index levels(Index feature) const { return levels_[feature]; }
+/// In the units of X, from an inverse bandwidth in coordinates.
   [[nodiscard]] double bandwidth(Index feature, double scale) const;
   /// The coordinates of the given features, for the given rows.
   [[nodiscard]] std::vector<double> coordinates(const Rows& rows, Span<Index> chosen,
@@ -38,6 +41,9 @@ struct FeatureMaps {
   Curves curves;
   /// The length in X of one unit of coordinate; for a warped feature, over its middle half.
   std::vector<double> units;
+
+ private:
+ Ids levels_;
 };
 
 }  // namespace loofit::kernel

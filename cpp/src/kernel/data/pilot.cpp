@@ -28,7 +28,7 @@ void add_by_label(const Rows& rows, const Curve& labels, Index feature, Index li
 Ids pilot_rows(const Rows& rows, const FeatureMaps& maps, Index limit, Workers& workers) {
   Ids many;
   for (Index j = 0; j < rows.features() && rows.training() > limit; ++j) {
-    if (rows.categorical[j] && maps.levels(j) * kKernelPolicy.rows_per_label > limit) many.push_back(j);
+    if ( maps.levels(j) * kKernelPolicy.rows_per_label > limit) many.push_back(j);
   }
   if (many.empty()) return sample_indices(rows.training(), limit);
   Ids chosen;

@@ -87,6 +87,11 @@ void Rows::find_units(const KernelData& data, Workers& workers) {
   units = grouped_by(labels, workers);
 }
 
+void Rows::cap_weights(double power) {
+  const double most = std::pow(static_cast<double>(training()), power);
+  for (double& weight : weights) weight = std::min(weight, most);
+}
+
 Matrix Rows::table(IdSpan rows) const {
   return Matrix::NullaryExpr(rows.size, features(),
                              [&](Index i, Index j) { return x(rows[i], j); });

@@ -31,7 +31,10 @@ class Rows {
     return row < training() ? X_(source_[row], feature) : X_val_(row - training(), feature);
   }
 
-  /// A copy of some rows of X.
+  /// Limits `weights` to the row count to this power.
+ void cap_weights(double power);
+
+/// A copy of some rows of X.
   [[nodiscard]] Matrix table(IdSpan rows) const;
   /// In the caller's units.
   [[nodiscard]] double response(Index row) const { return y_mean + y_scale * y[row]; }

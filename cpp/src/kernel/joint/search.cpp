@@ -133,7 +133,7 @@ class Search {
   Ensemble build(const Plan& plan, const std::vector<Index>& chosen, Workers& workers,
                  const std::vector<double>& metric = {}) {
     Index most_sites = kMostUnmergedRows + rows_.count() / kRowsPerExtraSite;
-    for (const Index j : plan.features) most_sites += rows_.categorical[j] ? kSitesPerLabel * maps_.levels(j) : 0;
+    for (const Index j : plan.features) most_sites += kSitesPerLabel * maps_.levels(j);
     const Sites sites(rows_, maps_, validation_, chosen, plan.features, workers, metric, most_sites);
     Ensemble best;
     for (const double shrink : shrinks_) {

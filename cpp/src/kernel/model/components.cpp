@@ -1,6 +1,7 @@
 #include "kernel/model/components.hpp"
 
 #include "kernel/data/feature_maps.hpp"
+#include "kernel/data/baseline.hpp"
 
 namespace loofit::kernel {
 namespace {
@@ -32,6 +33,15 @@ class Adder {
                      sums.slopes[row * X_.cols + j] += line.coef[j];
                  }
                });
+  }
+
+  void add(const LabelComponent& labels, Workers& workers) {
+    for_blocks(workers, X_.rows, 4096, 100, [&](Index begin, Index end) {
+      for (Index row = begin; row < end; ++row) {
+        const double effect = effect_of(labels, X_(row, labels.feature));
+        for (Index s = 0; s < stages_; ++s) sums.values[s * X_.rows + row] += effect;
+      }
+    });
   }
 
   void add(const JointComponent& joint, Workers& workers) {

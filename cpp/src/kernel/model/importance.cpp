@@ -23,8 +23,8 @@ std::vector<double> feature_importances(const JointComponent& joint, const Basel
       open.push_back(j);
   }
   if (rows.y_scale == 0) return shares;
-  if (open.size() == 1 && baseline.line.coef.empty()) {
-    shares[joint.features[open[0]]] = 1;
+  if (open.size() == 1 && baseline.line.coef.empty() && baseline.labels.empty()) {
+ shares[joint.features[open[0]]] = 1;
     return shares;
   }
 
@@ -53,9 +53,8 @@ std::vector<double> feature_importances(const JointComponent& joint, const Basel
     workers.checkpoint();
     for (Index i = 0; i < pairs; ++i) {
       double change = sums[block_of[j] * pairs + i] - sums[i];
-      if (!baseline.line.coef.empty())
-        change += baseline.line.coef[j] * (rows.x(other[i], j) - rows.x(own[i], j));
-      shares[j] += rows.capped_weights[own[i]] * change * change;
+      change += baseline.term(j, rows.x(other[i], j)) - baseline.term(j, rows.x(own[i], j));
+shares[j] += rows.capped_weights[own[i]] * change * change;
     }
   }
   const double total = std::accumulate(shares.begin(), shares.end(), 0.0);

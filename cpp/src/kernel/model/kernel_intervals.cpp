@@ -79,9 +79,9 @@ WidthModel widths_without_label(const KernelParts& model, const Rows& rows, cons
   const Vector errors = Vector::NullaryExpr(X.rows(), [&](Index i) {
     return rows.response(sample[i]) - through_link(model.link, predicted[i]);
   });
-  // The mean over the labels was itself estimated from them.
+  // So few draws give their spread only roughly, and it is taken a standard error higher.
   const auto count = static_cast<double>(map.size);
-  return calibrate_constant(errors * std::sqrt((count + 1) / (count - 1)), labels, workers);
+  return calibrate_constant(errors * (1 + 1 / std::sqrt(2 * (count - 1))), labels, workers);
 }
 
 }  // namespace

@@ -57,6 +57,11 @@ void check_component(const LinearComponent& line, Index features) {
   check(line.leverage, features);
 }
 
+void check_component(const LabelComponent& labels, Index features) {
+  require_intact(labels.feature >= 0 && labels.feature < features, "feature");
+  require_intact(well_formed({{0, length(labels.labels)}, labels.labels, labels.effects}), "labels");
+}
+
 void check_parts(const KernelParts& model) {
   require_intact(model.link == Link::identity, "link");
   require_intact(std::isfinite(model.intercept), "intercept");

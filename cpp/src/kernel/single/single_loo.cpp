@@ -52,7 +52,7 @@ Centres SingleLoo::centres(const std::vector<double>& scales, Workers& workers,
   if (merged_) {
     Partition cells(points(), weights, rows_.categorical, workers, ids);
     Index most_cells = cells.size() + kMostCells;
-    for (Index j = 0; j < rows_.features(); ++j) most_cells += rows_.categorical[j] ? kCellsPerLabel * maps_.levels(j) : 0;
+    for (Index j = 0; j < rows_.features(); ++j) most_cells += kCellsPerLabel * maps_.levels(j);
     cells.refine(scales, kCellSpread, most_cells, workers);
     all.coordinates = cells.centres();
     for (Index c = 0; c < cells.size(); ++c) {
