@@ -57,8 +57,8 @@ inline auto fields_of(const LinearComponent& /*tag*/) {
 }
 
 inline auto fields_of(const LabelComponent& /*tag*/) {
- using T = LabelComponent;
- return std::tuple(LOOFIT_FIELD(feature), LOOFIT_FIELD(labels), LOOFIT_FIELD(effects));
+  using T = LabelComponent;
+  return std::tuple(LOOFIT_FIELD(feature), LOOFIT_FIELD(labels), LOOFIT_FIELD(effects));
 }
 
 inline auto fields_of(const JointComponent& /*tag*/) {

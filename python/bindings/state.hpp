@@ -1,10 +1,10 @@
 // Plain C++ data as dictionaries of arrays and numbers, which pickle without naming a native class.
 #pragma once
 
+#include <array>
 #include <string>
 #include <type_traits>
 #include <variant>
-#include <array>
 
 #include "convert.hpp"
 #include "fields.hpp"
@@ -72,7 +72,7 @@ T from_state(const py::handle& state) {
     const auto kind = state["kind"].cast<std::string>();
     if (kind == "joint") return from_state<JointComponent>(state);
     if (kind == "labels") return from_state<LabelComponent>(state);
- if (kind == "linear") return from_state<LinearComponent>(state);
+    if (kind == "linear") return from_state<LinearComponent>(state);
     throw py::cast_error("unknown kind");
   } else if constexpr (!kIsVector<T>) {
     T value;

@@ -36,7 +36,10 @@ def new_subjects(rng, visits=8, makes=KERNELS):
 
 @trap({"labels": 400}, {"columns": 2})
 def unseen_label(rng, labels=60, columns=1):
-    codes = np.r_[rng.integers(0, labels, (1500, columns)), 1000 + np.arange(2000 * columns).reshape(-1, columns)]
+    codes = np.r_[
+        rng.integers(0, labels, (1500, columns)),
+        1000 + np.arange(2000 * columns).reshape(-1, columns),
+    ]
     x = rng.random(3500)
     effects = sum(rng.normal(0, 2, 5000)[column] for column in codes.T)
     X, y = np.c_[codes, x], np.sin(6 * x) + effects + rng.normal(0, 0.2, 3500)

@@ -14,15 +14,25 @@ def many_copies(rng, copies=11, digits=15):
     return max(rmse(fit.predict(X[200:]), y[200:]) for fit in fits), 0.58
 
 
-@trap({"levels": 1500, "rows": 22_000}, {"levels": 12_000, "rows": 122_000}, {"make": KernelRegressor, "most": 0.6})
+@trap(
+    {"levels": 1500, "rows": 22_000},
+    {"levels": 12_000, "rows": 122_000},
+    {"make": KernelRegressor, "most": 0.6},
+)
 def many_levels(rng, levels=5000, rows=52_000, make=KernelEnsembleRegressor, most=0.5):
     label, x = rng.integers(0, levels, rows), rng.random(rows)
-    X, y = np.c_[label, x], rng.normal(size=levels)[label] + np.sin(6 * x) + rng.normal(0, 0.3, rows)
+    X, y = (
+        np.c_[label, x],
+        rng.normal(size=levels)[label] + np.sin(6 * x) + rng.normal(0, 0.3, rows),
+    )
     model = make(categorical_features=[0]).fit(X[2000:], y[2000:])
     return rmse(model.predict(X[:2000]), y[:2000]), most
 
 
-@trap({"value": 1e9, "count": 1000, "others": 3}, {"value": 99999, "count": 1850, "make": KernelRegressor})
+@trap(
+    {"value": 1e9, "count": 1000, "others": 3},
+    {"value": 99999, "count": 1850, "make": KernelRegressor},
+)
 def placeholder_value(rng, value=-999, count=1700, others=0, make=KernelEnsembleRegressor):
     X = rng.random((2000, 1 + others))
     y = 2 * X[:, 0] + rng.normal(0, 0.2, 2000)
@@ -34,12 +44,20 @@ def placeholder_value(rng, value=-999, count=1700, others=0, make=KernelEnsemble
 @trap({"apart": 1e9, "levels": 3}, {"count": 12, "rows": 3000, "others": 2})
 def bursts(rng, count=4, apart=10_000, rows=800, levels=0, others=0):
     """Short recordings, far apart, perhaps each at a level of its own."""
-    within, burst, more = rng.random(2 * rows), rng.integers(0, count, 2 * rows), rng.random((2 * rows, others))
+    within, burst, more = (
+        rng.random(2 * rows),
+        rng.integers(0, count, 2 * rows),
+        rng.random((2 * rows, others)),
+    )
     X = np.c_[within + apart * burst, more]
-    truth = np.sin(6 * within) + rng.normal(0, levels, count)[burst] if levels else np.sin(6 * within)
+    truth = (
+        np.sin(6 * within) + rng.normal(0, levels, count)[burst] if levels else np.sin(6 * within)
+    )
     y = truth + more[:, :1].sum(axis=1) / 2 + rng.normal(0, 0.2, 2 * rows)
     truth = truth + more[:, :1].sum(axis=1) / 2
-    return max(rmse(make().fit(X[:rows], y[:rows]).predict(X[rows:]), truth[rows:]) for make in KERNELS), 0.12
+    return max(
+        rmse(make().fit(X[:rows], y[:rows]).predict(X[rows:]), truth[rows:]) for make in KERNELS
+    ), 0.12
 
 
 @trap({"heavy": [1e9, 1e7, 1e5]}, {"make": KernelRegressor})

@@ -62,7 +62,9 @@ def dominant_row(rng, cells=((0, 0, 1e12),)):
     A /= np.abs(A[1:]).max(axis=0)
     right = y[0] - A[0] @ np.linalg.lstsq(A[1:], y[1:], rcond=None)[0]
     forms = (X, y), (da.from_array(X, (1000, 5)), da.from_array(y, 1000))
-    return max(abs(float(LassoLOO(l1=0).fit(*f).loo_residuals_[0]) / right - 1) for f in forms), 1e-6
+    return max(
+        abs(float(LassoLOO(l1=0).fit(*f).loo_residuals_[0]) / right - 1) for f in forms
+    ), 1e-6
 
 
 @trap({"columns": 400, "l2": 1e-30}, {"unit": 1e7, "l2": 1})

@@ -11,7 +11,9 @@ NAMES = ["c", "b", "a"]
 
 def table(rng):
     frame = pd.DataFrame(rng.normal(size=(4000, 3)), columns=NAMES)
-    return frame.assign(y=3 * frame.c + frame.b + rng.normal(0, 0.1, 4000), key=rng.integers(0, 50, 4000))
+    return frame.assign(
+        y=3 * frame.c + frame.b + rng.normal(0, 0.1, 4000), key=rng.integers(0, 50, 4000)
+    )
 
 
 def unless_refused(measure, words):
@@ -23,7 +25,9 @@ def unless_refused(measure, words):
 
 
 def joined(rows):
-    return rows.merge(dd.from_pandas(pd.DataFrame({"key": range(50), "extra": 1.0}), 3), on="key", broadcast=False)
+    return rows.merge(
+        dd.from_pandas(pd.DataFrame({"key": range(50), "extra": 1.0}), 3), on="key", broadcast=False
+    )
 
 
 def shuffled(rows):
@@ -64,7 +68,10 @@ def named_option_in_another_order(rng, factors=None, form="pandas"):
     return abs(model.fit(rows[NAMES], rows.y).coef_[0] - 3) + (model.coef_[2] != 0), 0.1
 
 
-@trap({"names": [1100.0, 1102.5, 1105.0]}, {"names": [("u", 1), ("u", 2), ("v", 1)], "make": KernelRegressor})
+@trap(
+    {"names": [1100.0, 1102.5, 1105.0]},
+    {"names": [("u", 1), ("u", 2), ("v", 1)], "make": KernelRegressor},
+)
 def numbered_columns_in_another_order(rng, names=(0, 1, 2), make=LassoLOO):
     rows = table(rng)[:500]
     X = rows[NAMES].set_axis(pd.Index(names), axis=1)
@@ -72,7 +79,13 @@ def numbered_columns_in_another_order(rng, names=(0, 1, 2), make=LassoLOO):
     return unless_refused(lambda: 1 - model.score(X.iloc[:, ::-1], rows.y), "same order"), 0.01
 
 
-@trap({"change": "dates"}, {"change": "zone"}, {"change": "polars"}, {"change": "float32"}, {"change": "text"})
+@trap(
+    {"change": "dates"},
+    {"change": "zone"},
+    {"change": "polars"},
+    {"change": "float32"},
+    {"change": "text"},
+)
 def labels_in_another_type(rng, change="unit"):
     day = rng.integers(0, 8, 800)
     days = pd.DataFrame({"day": (np.datetime64("2024-01-01") + day).astype("datetime64[ns]")})

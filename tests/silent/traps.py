@@ -51,5 +51,10 @@ if __name__ == "__main__":
 
     for name, run in traps.all_traps().items():
         if re.search(sys.argv[2] if sys.argv[2:] else "", name):
-            found, most = np.transpose([run(np.random.default_rng(s)) for s in range(int(sys.argv[1]))])
-            print(f"{np.sum(found <= most):3} passed  median {np.median(found):<9.3g} worst {found.max():<9.3g} of {most[0]:<6.3g} {name}", flush=True)
+            found, most = np.transpose(
+                [run(np.random.default_rng(s)) for s in range(int(sys.argv[1]))]
+            )
+            print(
+                f"{np.sum(found <= most):3} passed  median {np.median(found):<9.3g} worst {found.max():<9.3g} of {most[0]:<6.3g} {name}",
+                flush=True,
+            )

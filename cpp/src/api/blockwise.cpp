@@ -5,8 +5,8 @@
 #include "api/linear_options.hpp"
 #include "data/dominance.hpp"
 #include "linear/fit/block_pass.hpp"
-#include "support/validation.hpp"
 #include "linear/fit/far_end.hpp"
+#include "support/validation.hpp"
 
 namespace loofit {
 namespace {
@@ -123,14 +123,17 @@ BlockwiseSearch::BlockwiseSearch(Moments moments, ElasticNetOptions options,
     const Problem problem(state_->moments, target);
     const FarEnd far_end = look_at_far_end(problem, options.model, nullptr, workers);
     if (far_end.beyond_gram && demands_least_squares(options)) {
-      give_up("the columns of X are too nearly collinear for least squares from their moments. Fit the rows in memory, or give a penalty");
+      give_up(
+          "the columns of X are too nearly collinear for least squares from their moments. Fit the "
+          "rows in memory, or give a penalty");
     }
     state_->searches.emplace_back(search_space(problem, options, far_end));
   }
   PassRequest request = Dominance(state_->moments->extremes).any()
                             ? PassRequest{PassRequest::Kind::dominant_rows, {}, {}}
                             : request_of(state_->searches, options, {});
- pass_ = std::make_shared<BlockPass>(state_->moments, std::move(options), std::move(request), workers);
+  pass_ =
+      std::make_shared<BlockPass>(state_->moments, std::move(options), std::move(request), workers);
 }
 
 BlockwiseSearch::~BlockwiseSearch() = default;

@@ -4,10 +4,10 @@
 
 #include "api/linear_options.hpp"
 #include "linear/fit/candidate.hpp"
+#include "linear/fit/far_end.hpp"
 #include "linear/fit/in_memory.hpp"
 #include "loofit/blockwise.hpp"
 #include "support/validation.hpp"
-#include "linear/fit/far_end.hpp"
 
 namespace loofit {
 namespace {
@@ -39,8 +39,10 @@ ElasticNetOptions fixed_at(VectorView l1, double l2, const ModelOptions& model) 
 }
 
 /// Whether `options` ask for a least-squares fit that the path cannot reach.
-bool ends_beyond_gram(const Problem& problem, const ElasticNetOptions& options, const Table* x, Workers& workers) {
-  return admits_least_squares(options) && look_at_far_end(problem, options.model, x, workers).beyond_gram;
+bool ends_beyond_gram(const Problem& problem, const ElasticNetOptions& options, const Table* x,
+                      Workers& workers) {
+  return admits_least_squares(options) &&
+         look_at_far_end(problem, options.model, x, workers).beyond_gram;
 }
 
 }  // namespace
@@ -71,7 +73,8 @@ ElasticNetPath enet_path(const LinearData& data, double l2, const ModelOptions& 
   const Source source(data, model.fit_intercept, workers);
   const auto problem = source.problem(0, source.weights, workers);
   ElasticNetPath path = follow_path(problem, l2, model, l1_min, workers);
-  if (const auto options = fixed_at({&l1_min, 1}, l2, model); ends_beyond_gram(*problem, options, &source.x, workers)) {
+  if (const auto options = fixed_at({&l1_min, 1}, l2, model);
+      ends_beyond_gram(*problem, options, &source.x, workers)) {
     const ElasticNetFit end = accurate_least_squares(source, 0, *problem, {}, options, workers);
     set_far_end(path, end.coef, end.intercept);
   }
@@ -85,7 +88,8 @@ ElasticNetPath enet_path(const Moments& moments, double l2, const ModelOptions& 
   Workers workers(execution);
   const auto problem = std::make_shared<Problem>(std::make_shared<Moments>(moments), 0);
   ElasticNetPath path = follow_path(problem, l2, model, l1_min, workers);
-  if (ends_beyond_gram(*problem, fixed_at({&l1_min, 1}, l2, model), nullptr, workers)) path.stop_reason = StopReason::noise_floor;
+  if (ends_beyond_gram(*problem, fixed_at({&l1_min, 1}, l2, model), nullptr, workers))
+    path.stop_reason = StopReason::noise_floor;
   return path;
 }
 
@@ -105,8 +109,8 @@ std::vector<std::vector<double>> loo_residuals(const LinearData& data, VectorVie
   require_two_units(dataset.units.weighted, data.groups);
   const Problem& problem = *dataset.problem;
   ElasticNetOptions options = fixed_at(l1, l2, model);
- options.loo = method;
-options.relax = relax;
+  options.loo = method;
+  options.relax = relax;
   Candidate candidate(dataset.problem, options, {l2}, workers);
   LooRouter router(candidate.on(dataset));
   if (method == LooMethod::closed_form) router.admit_closed_form(std::nullopt);
@@ -127,7 +131,8 @@ options.relax = relax;
   candidate.path.require_reach(*std::min_element(l1.begin(), l1.end()), workers);
   if (ends_beyond_gram(problem, options, &source.x, workers)) {
     const Ids singly = id_range(0, source.x.rows());
-    const ElasticNetFit end = accurate_least_squares(source, 0, problem, data.groups.empty() ? singly : data.groups, options, workers);
+    const ElasticNetFit end = accurate_least_squares(
+        source, 0, problem, data.groups.empty() ? singly : data.groups, options, workers);
     for (Index i = 0; i < l1.size; ++i) {
       if (l1[i] == 0) all[i] = end.loo_residuals;
     }

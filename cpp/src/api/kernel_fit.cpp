@@ -1,6 +1,7 @@
 #include <cmath>
 #include <limits>
 
+#include "kernel/joint/label_effects.hpp"
 #include "kernel/joint/search.hpp"
 #include "kernel/model/importance.hpp"
 #include "kernel/model/kernel_intervals.hpp"
@@ -9,7 +10,6 @@
 #include "resampling/folds.hpp"
 #include "support/validation.hpp"
 #include "tuning/kernel_policy.hpp"
-#include "kernel/joint/label_effects.hpp"
 
 namespace loofit {
 namespace {
@@ -90,7 +90,8 @@ KernelModel model_of(JointComponent joint, const Rows& rows, const FeatureMaps& 
   }
   Ids features = joint.features;
   for (LabelComponent labels : baselines.back().labels) {
-    if (std::count(features.begin(), features.end(), labels.feature) == 0) features.push_back(labels.feature);
+    if (std::count(features.begin(), features.end(), labels.feature) == 0)
+      features.push_back(labels.feature);
     for (double& effect : labels.effects) effect *= rows.y_scale;
     parts.components.emplace_back(std::move(labels));
   }
@@ -122,7 +123,7 @@ KernelEnsembleFit fit_kernel_ensemble(const KernelData& data, const KernelEnsemb
   Rows rows(data, workers, options.X_val, options.y_val);
   const bool published = options.start == KernelEnsembleOptions::Start::range;
   if (!published) rows.cap_weights(kKernelPolicy.stage_weight_cap_power);
- const FeatureMaps maps(rows, published ? Mapping::range : Mapping::warped, workers);
+  const FeatureMaps maps(rows, published ? Mapping::range : Mapping::warped, workers);
   kernel::Validation validation{folds_for(rows, options, workers), {}};
   const auto add_baseline = [&](const std::vector<Index>& train) {
     workers.checkpoint();
@@ -134,7 +135,7 @@ KernelEnsembleFit fit_kernel_ensemble(const KernelData& data, const KernelEnsemb
   add_baseline(id_range(0, rows.training()));
 
   if (!published) kernel::add_label_effects(rows, maps, options, validation, workers);
- kernel::Ensemble found = kernel::search_ensemble(rows, maps, validation, options, workers);
+  kernel::Ensemble found = kernel::search_ensemble(rows, maps, validation, options, workers);
   KernelEnsembleFit fit;
   JointComponent& joint = found.stages.component;
   const Index dims = length(joint.features);
@@ -182,7 +183,7 @@ KernelRegressionFit fit_kernel_regression(const KernelData& data,
   joint.kernel = options.kernel;
   joint.gaussian = GaussianForm::nearest;
   joint.degree = options.degree;
- joint.reach = kKernelPolicy.plane_reach;
+  joint.reach = kKernelPolicy.plane_reach;
   joint.features = id_range(0, rows.features());
   joint.scales = given > 0 ? given_scales(options, rows, maps)
                            : kernel::tune_scales(all, rows, maps, options.kernel, workers);
@@ -193,17 +194,18 @@ KernelRegressionFit fit_kernel_regression(const KernelData& data,
   const std::vector<double> metric = kernel::gaussian_scales(options.kernel, joint.scales);
   all.arrange(metric, workers);
   all.error<double>(options.kernel, joint.scales, workers);
- fit.loo_error = all.weighted_error() * rows.y_scale * rows.y_scale;
+  fit.loo_error = all.weighted_error() * rows.y_scale * rows.y_scale;
 
-kernel::Centres centres = all.centres(metric, workers);
+  kernel::Centres centres = all.centres(metric, workers);
   joint.centres = std::move(centres.coordinates);
   joint.stage_spans = {0, length(centres.ids)};
   for (Index c = 0; c < length(centres.ids); ++c) {
     joint.weights.push_back(centres.columns[2 * c]);
     joint.values.push_back(centres.columns[2 * c + 1]);
   }
-  fit.model = model_of(std::move(joint), rows, maps, {Baseline()}, all.held_out(),
-                       given > 0 ? 0 : rows.features(), workers);
+  fit.model =
+      model_of(std::move(joint), rows, maps, {Baseline()}, all.held_out(),
+               given > 0 ? 0 : kKernelPolicy.coefficients_per_bandwidth * rows.features(), workers);
   return fit;
 }
 

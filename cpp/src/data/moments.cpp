@@ -31,7 +31,9 @@ Spread pooled(const Spread& first, const Spread& second) {
   return {weight, first.mean + b * gap, std::sqrt(std::max(variance, 0.0)) * unit};
 }
 
-double usable(double scale, double mean) { return scale < kSmallestScale || is_rounding(scale, mean) ? 0 : scale; }
+double usable(double scale, double mean) {
+  return scale < kSmallestScale || is_rounding(scale, mean) ? 0 : scale;
+}
 
 /// Calls visit(first, size) for the blocks of rows in one of `lanes` equal parts.
 template <class Visit>

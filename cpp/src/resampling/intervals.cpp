@@ -19,7 +19,9 @@ double quantile(Vector values, double share) {
   return *at;
 }
 
-double clip_of(const Vector& sizes) { return kPolicy.clip_factor * quantile(sizes, kPolicy.clipped_quantile); }
+double clip_of(const Vector& sizes) {
+  return kPolicy.clip_factor * quantile(sizes, kPolicy.clipped_quantile);
+}
 
 /// The number of independent rows that would pin a quantile down as well. `order` sorts the scores.
 double effective_rows(const Ids& order, const Grouping& units) {
@@ -109,8 +111,7 @@ class Calibration {
       const Vector spread = spreads(step * kPolicy.weight_power_step, log_weights);
       const Vector sizes = absolute_.cwiseQuotient(spread);
       const double loss =
-          std::log(sizes.cwiseMin(clip_of(sizes)).mean()) +
-          spread.array().log().mean();
+          std::log(sizes.cwiseMin(clip_of(sizes)).mean()) + spread.array().log().mean();
       if (loss < least) {
         least = loss;
         best = step * kPolicy.weight_power_step;

@@ -15,11 +15,18 @@ constexpr Index kFolds = 5;
 constexpr Index kNoFold = kFolds;
 constexpr unsigned kBinBits = 4;
 constexpr Index kBins = Index{1} << kBinBits;
-constexpr Index kEdgeSample = 8 * kBins;
+constexpr Index kEdgeSample = 6 * kBins;
 
 /// An input cut at its quantiles, or by label.
 struct Binned {
-  explicit Binned(const NoiseInput& given) : input(&given), codes(given.values.size()) {
+  Binned(const NoiseInput& given, const Ids& folds) : input(&given), codes(given.values.size()) {
+    cut(given);
+    rows.resize(centres.size() * kFolds);
+    for (Index i = 0; i < length(codes); ++i)
+      ++rows[codes[i] = static_cast<std::int32_t>(codes[i] * kFolds + folds[i])];
+  }
+
+  void cut(const NoiseInput& given) {
     if (given.categorical) {
       std::copy(given.values.begin(), given.values.end(), codes.begin());
       centres.resize(*std::max_element(codes.begin(), codes.end()) + 1);
@@ -58,7 +65,8 @@ struct Binned {
   }
 
   const NoiseInput* input;
-  std::vector<std::int32_t> codes;
+  std::vector<std::int32_t> codes;  ///< Of each row: its bin, times kFolds, plus its fold.
+  std::vector<std::int32_t> rows;   ///< With each code.
   std::vector<double> centres;
 };
 
@@ -95,7 +103,7 @@ double held_out_gain(const std::vector<FoldTallies>& bins) {
 
 struct Proposal {
   double gain = -kInfinity;
-  const NoiseInput* input = nullptr;
+  const Binned* binned = nullptr;
   std::vector<double> x, y;
 };
 
@@ -103,26 +111,30 @@ struct Proposal {
 class NoiseFit {
  public:
   NoiseFit(const Vector& sizes, const Ids& folds, Index left_out)
-      : noise(Vector::Ones(sizes.size())), sizes_(sizes), folds_(folds), left_out_(left_out) {
+      : noise(Vector::Ones(sizes.size())), sizes_(sizes), left_out_(left_out) {
+    for (Index i = 0; i < length(folds); ++i) {
+      if (folds[i] == left_out) left_out_rows_.push_back(i);
+    }
     rescale();
   }
 
   void add_curves(const std::vector<Binned>& inputs, Workers& workers) {
     const double least = kPolicy.least_gain +
                          kPolicy.gain_per_log_input * std::log(static_cast<double>(inputs.size()));
+    std::vector<const Binned*> open;
+    open.reserve(inputs.size());
+    for (const Binned& binned : inputs) open.push_back(&binned);
     while (length(model.inputs) < kPolicy.most_curves) {
       workers.checkpoint();
       Proposal best{least, nullptr, {}, {}};
-      for (const Binned& binned : inputs) {
-        if (std::count(model.inputs.begin(), model.inputs.end(), binned.input->id) == 0)
-          propose(binned, best);
-      }
-      if (best.input == nullptr) return;
-      model.inputs.push_back(best.input->id);
-      append_curve(model.curves, best.x, best.y);
-      const Curve curve(best.x, best.y);
-      for (Index i = 0; i < noise.size(); ++i) noise[i] *= curve.held(best.input->values[i]);
-      rescale();
+      // An input that gains too little now seldom gains more once others have had their share.
+      const auto lacks_promise = [&](const Binned* binned) {
+        return !(propose(*binned, best) > least / 2);
+      };
+      open.erase(std::remove_if(open.begin(), open.end(), lacks_promise), open.end());
+      if (best.binned == nullptr) return;
+      open.erase(std::find(open.begin(), open.end(), best.binned));
+      adopt(best);
     }
   }
 
@@ -130,46 +142,63 @@ class NoiseFit {
   Vector noise;  ///< Of every row, the left-out ones too.
 
  private:
+  void adopt(const Proposal& proposal) {
+    const Binned& binned = *proposal.binned;
+    model.inputs.push_back(binned.input->id);
+    append_curve(model.curves, proposal.x, proposal.y);
+    const Curve curve(proposal.x, proposal.y);
+    // A bin's centre will do for the rows that are fitted. The others are read as queries are.
+    std::vector<double> by_code(binned.rows.size());
+    for (Index b = 0; b < length(binned.centres); ++b)
+      std::fill_n(&by_code[b * kFolds], kFolds, curve.held(binned.centres[b]));
+    for (Index i = 0; i < noise.size(); ++i) noise[i] *= by_code[binned.codes[i]];
+    for (const Index i : left_out_rows_)
+      noise[i] *= curve.held(binned.input->values[i]) / by_code[binned.codes[i]];
+    rescale();
+  }
+
   void rescale() {
     relative_ = sizes_.cwiseQuotient(noise);
-    Tally kept;
-    for (Index i = 0; i < noise.size(); ++i) {
-      if (folds_[i] != left_out_) kept.add({1, relative_[i]});
-    }
-    const double mean = kept.sum > 0 ? kept.sum / kept.rows : 1;
+    for (const Index i : left_out_rows_) relative_[i] = 0;
+    const double sum = relative_.sum();
+    const double mean =
+        sum > 0 ? sum / static_cast<double>(noise.size() - length(left_out_rows_)) : 1;
     model.size *= mean;
     noise *= mean;
     relative_ /= mean;
   }
 
-  /// Tries ever coarser bins.
-  void propose(const Binned& binned, Proposal& best) const {
-    std::vector<FoldTallies> bins(binned.centres.size());
-    for (Index i = 0; i < noise.size(); ++i)
-      bins[binned.codes[i]][folds_[i]].add({1, relative_[i]});
-    std::vector<double> rows(bins.size());
-    for (Index b = 0; b < length(bins); ++b) {
-      if (left_out_ != kNoFold) bins[b][left_out_] = {};
-      for (const Tally& fold : bins[b]) rows[b] += fold.rows;
+  /// Tries ever coarser bins, and returns their best gain.
+  double propose(const Binned& binned, Proposal& best) const {
+    std::vector<double> sums(binned.rows.size()), rows(binned.centres.size());
+    for (Index i = 0; i < noise.size(); ++i) sums[binned.codes[i]] += relative_[i];
+    std::vector<FoldTallies> bins(rows.size());
+    for (Index code = 0; code < length(sums); ++code) {
+      if (code % kFolds == left_out_) continue;
+      bins[code / kFolds][code % kFolds] = {static_cast<double>(binned.rows[code]), sums[code]};
+      rows[code / kFolds] += binned.rows[code];
     }
+    double most = -kInfinity;
     for (Index width = 1; bins.size() > 1; width *= 2) {
-      if (const double gain = held_out_gain(bins); gain > best.gain) {
+      most = std::max(most, held_out_gain(bins));
+      if (most > best.gain) {
         best = curve_through(binned, bins, rows, width);
-        best.gain = gain;
+        best.gain = most;
       }
-      if (binned.input->categorical) return;
+      if (binned.input->categorical) break;
       std::vector<FoldTallies> coarser(bins.size() / 2);
       for (Index b = 0; b < length(bins); ++b) {
         for (Index fold = 0; fold < kFolds; ++fold) coarser[b / 2][fold].add(bins[b][fold]);
       }
       bins = std::move(coarser);
     }
+    return most;
   }
 
   /// Each of `bins` joins `width` of the finest ones, which hold `rows`, and stands at its median.
   static Proposal curve_through(const Binned& binned, const std::vector<FoldTallies>& bins,
                                 const std::vector<double>& rows, Index width) {
-    Proposal curve{0, binned.input, {}, {}};
+    Proposal curve{0, &binned, {}, {}};
     for (Index b = 0; b < length(bins); ++b) {
       Tally all;
       for (const Tally& fold : bins[b]) all.add(fold);
@@ -209,8 +238,9 @@ class NoiseFit {
   }
 
   const Vector& sizes_;
-  const Ids& folds_;
+
   Index left_out_;
+  Ids left_out_rows_;
   Vector relative_;  // sizes_ over noise.
 };
 
@@ -230,14 +260,14 @@ Vector fit_noise(const Vector& sizes, const Ids& units,
   }
   std::vector<Binned> binned;
   binned.reserve(inputs.size());
-  for (const NoiseInput* input : inputs) binned.emplace_back(*input);
+  for (const NoiseInput* input : inputs) binned.emplace_back(*input, folds);
 
   NoiseFit whole(sizes, folds, kNoFold);
   Vector constant = whole.noise;
   if (!binned.empty()) whole.add_curves(binned, workers);
   Vector held_out = constant;
   const Index refits = whole.model.inputs.empty() ? 0 : kFolds;
-  workers.parallel_for(refits, flops(sizes.size(), length(inputs), 200), [&](Index fold) {
+  workers.parallel_for(refits, flops(sizes.size(), length(inputs), 60), [&](Index fold) {
     NoiseFit others(sizes, folds, fold);
     others.add_curves(binned, workers);
     for (Index i = 0; i < sizes.size(); ++i) {

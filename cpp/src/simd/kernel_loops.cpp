@@ -340,7 +340,8 @@ LOOFIT_FLATTEN void add_slopes(const Neighbourhood<T> tile, const LocalFit<T> fi
 template <class T>
 struct Restraint {
   /// `variance` is the first entry of the inverse of the plane's matrix.
-  Restraint(const LocalFit<T>& fit, const Lanes<T>& weighted_sum, const Lanes<T>& plane, const Lanes<T>& variance) {
+  Restraint(const LocalFit<T>& fit, const Lanes<T>& weighted_sum, const Lanes<T>& plane,
+            const Lanes<T>& variance) {
     const Lanes<T> mass = row(fit.mass).max(kTiny<T>);
     const Lanes<T> unshifted = mass * (-row(fit.shift).min(T(80))).exp();
     const Lanes<T> excess = variance * mass / ((1 + fit.reach * fit.reach) * (1 + unshifted));
@@ -364,7 +365,8 @@ void differentiate(const Neighbourhood<T>& tile, const LocalFit<T>& fit, const E
   for (Index k = 0; k < tile.count; ++k) {
     Lanes<T> weight = row(fit.measures, k);
     if constexpr (S == Shape::gaussian) weight = -weight;
-    if constexpr (S == Shape::truncated) weight *= T(-8) / weight.max(kTiny<T>).sqrt().sqrt().sqrt();
+    if constexpr (S == Shape::truncated)
+      weight *= T(-8) / weight.max(kTiny<T>).sqrt().sqrt().sqrt();
     row(fit.measures, k) = weight * effect(k, fit.columns + 2 * Index{tile.near[k]});
   }
   std::fill_n(fit.slopes, tile.open * kLanes, T(0));
@@ -390,7 +392,9 @@ LOOFIT_FLATTEN void shaped_fit(const Neighbourhood<T>& tile, const LocalFit<T>& 
     const Lanes<T> inverse = (row(fit.mass) + fit.damping).max(kTiny<T>).inverse();
     const Lanes<T> mean = row(fit.value) = row(+totals, 1) * inverse;
     if (fit.derivative == Derivative::none) return;
-    return differentiate<S>(tile, fit, [&](Index /*k*/, const T* column) -> Lanes<T> { return inverse * (column[1] - column[0] * mean); });
+    return differentiate<S>(tile, fit, [&](Index /*k*/, const T* column) -> Lanes<T> {
+      return inverse * (column[1] - column[0] * mean);
+    });
   }
   fit_plane(tile, fit, coefficients, influence, terms, terms + size * kLanes);
   const Restraint<T> held(fit, row(+totals, 1), row(coefficients), row(influence));
@@ -409,7 +413,8 @@ LOOFIT_FLATTEN void shaped_fit(const Neighbourhood<T>& tile, const LocalFit<T>& 
            column[0] * (held.by_mass - held.by_variance * leverage * leverage);
   });
   for (Index j = 0; fit.derivative == Derivative::by_query && j < tile.numeric; ++j) {
-    row(fit.slopes, j) += held.share * row(coefficients, j + 1) + 2 * held.by_variance * row(influence, j + 1);
+    row(fit.slopes, j) +=
+        held.share * row(coefficients, j + 1) + 2 * held.by_variance * row(influence, j + 1);
   }
 }
 

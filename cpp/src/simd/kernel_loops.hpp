@@ -69,7 +69,7 @@ struct LocalFit {
   const T* columns;  ///< Centres x 2: weight and weighted value.
   const T* shift;    ///< Per lane, subtracted from the squared distances of a Gaussian.
   T damping;
- T reach;  ///< Of a plane, as in JointComponent.
+  T reach;         ///< Of a plane, as in JointComponent.
   const T* ridge;  ///< Per numeric axis for a local linear fit; null for a local constant.
   Derivative derivative;
   T* measures;  ///< From `measure`; overwritten.

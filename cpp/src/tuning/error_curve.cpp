@@ -18,7 +18,10 @@ constexpr double kLeastComparable = 1e-10;
 }  // namespace
 
 ErrorCurve::ErrorCurve(SearchSpace space, CurveKey key)
-    : space_(std::move(space)), key_(key), least_error_(kUnmeasured), least_generalized_(kUnmeasured) {
+    : space_(std::move(space)),
+      key_(key),
+      least_error_(kUnmeasured),
+      least_generalized_(kUnmeasured) {
   points_.l2 = key.l2;
 }
 
@@ -29,7 +32,7 @@ void ErrorCurve::tell(const CurvePoint& point, const UnitWeights& weights) {
   points_.error.push_back(error < 1e300 ? error : 1e300);
   points_.standard_error.push_back(error < 1e100 ? weights.standard_error(point.errors) : error);
   squared_norms_.push_back(point.squared_norm);
- if (error < least_error_) size_at_least_ = point.size;
+  if (error < least_error_) size_at_least_ = point.size;
   least_error_ = std::min(least_error_, std::max(error, kNoError));
   points_above_ = is_clearly_above_least(error, point.size) ? points_above_ + 1 : 0;
   if (!space_.l1.empty()) return;
@@ -40,14 +43,16 @@ void ErrorCurve::tell(const CurvePoint& point, const UnitWeights& weights) {
   const bool guarded = key_.guard == Guard::guarded;
   if (!guarded && inflates(generalized, freedom, weights)) state_ = State::inflated;
   if (!is_open() || far_end_promises(point.size)) return;
-  if (points_above_ >= points_past_minimum() && point.size >= std::min(space_.rows / 2, kPolicy.short_path)) {
+  if (points_above_ >= points_past_minimum() &&
+      point.size >= std::min(space_.rows / 2, kPolicy.short_path)) {
     state_ = State::risen;
   } else if (guarded && has_flattened(point.size)) {
     state_ = State::flat;
   }
 }
 
-// No later point has less error than the noise, plus the variance of as many features as are in now.
+// No later point has less error than the noise, plus the variance of as many features as are in
+// now.
 bool ErrorCurve::far_end_promises(Index size) const {
   const double freedom = 1 - static_cast<double>(size) / static_cast<double>(space_.rows);
   const bool reaches_it = key_.l2 == 0 || !space_.l2.empty();
@@ -72,7 +77,7 @@ bool ErrorCurve::inflates(double generalized, double freedom, const UnitWeights&
   const auto rows = static_cast<double>(space_.rows);
   if (space_.measure != Measure::closed_form || weights.units < rows) return false;
   const double error = points_.error.back();
-  
+
   if (freedom < kPolicy.least_freedom || error < kLeastComparable) return false;
   const double allowed = kPolicy.inflation + kPolicy.clear_rise / (std::sqrt(rows) * freedom);
   return generalized < least_error_ && error > generalized * allowed;
@@ -95,7 +100,8 @@ bool ErrorCurve::is_smoothed() const {
 }
 
 void ErrorCurve::finish() {
-  points_.smoothed = is_smoothed() ? smoothed(points_.l1, points_.error, space_.smoothing) : points_.error;
+  points_.smoothed =
+      is_smoothed() ? smoothed(points_.l1, points_.error, space_.smoothing) : points_.error;
 }
 
 // Smoothing flatters the rise that ended the curve, as it sees nothing of what would follow.
@@ -112,11 +118,15 @@ Index ErrorCurve::best_point() const {
 double ErrorCurve::norm_limit(double least) const {
   const auto rows = static_cast<double>(space_.rows);
   // The strongest correlation as a squared normal score, and how many features would reach it.
-  const double score = -rows * std::log1p(-std::min(std::pow(space_.strongest_correlation, 2), 1 - 1e-15)) + 1e-9;
-  const double log_chance = std::log(static_cast<double>(space_.features)) - (score + std::log(std::acos(0.0) * score)) / 2;
-  const double evidence = std::sqrt(rows) * std::log(std::max(points_.error.front(), kNoError) / least) -
-                          kPolicy.evidence_per_log_odds * std::min(log_chance, 0.0);
-  return kPolicy.chance_variance * std::exp(kPolicy.limit_growth * std::max(evidence - kPolicy.chance_evidence, 0.0));
+  const double score =
+      -rows * std::log1p(-std::min(std::pow(space_.strongest_correlation, 2), 1 - 1e-15)) + 1e-9;
+  const double log_chance = std::log(static_cast<double>(space_.features)) -
+                            (score + std::log(std::acos(0.0) * score)) / 2;
+  const double evidence =
+      std::sqrt(rows) * std::log(std::max(points_.error.front(), kNoError) / least) -
+      kPolicy.evidence_per_log_odds * std::min(log_chance, 0.0);
+  return kPolicy.chance_variance *
+         std::exp(kPolicy.limit_growth * std::max(evidence - kPolicy.chance_evidence, 0.0));
 }
 
 double ErrorCurve::score() const {

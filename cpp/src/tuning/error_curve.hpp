@@ -24,7 +24,7 @@ struct CurvePoint {
   double l1 = 0;
   Index size = 0;  ///< The number of selected features.
   double training_error = 0;
- double squared_norm = 0;  ///< Of the penalized, standardized coefficients.
+  double squared_norm = 0;  ///< Of the penalized, standardized coefficients.
   ErrorSums errors;
 };
 
@@ -55,10 +55,10 @@ class ErrorCurve {
 
   [[nodiscard]] Index best_point() const;
   /// The most that `squared_norm` may be, given the least error of the curve.
-[[nodiscard]] double norm_limit(double least) const;
-[[nodiscard]] bool far_end_promises(Index size) const;
-[[nodiscard]] bool is_smoothed() const;
-[[nodiscard]] Index points_past_minimum() const;
+  [[nodiscard]] double norm_limit(double least) const;
+  [[nodiscard]] bool far_end_promises(Index size) const;
+  [[nodiscard]] bool is_smoothed() const;
+  [[nodiscard]] Index points_past_minimum() const;
   [[nodiscard]] bool is_clearly_above_least(double error, Index size) const;
   [[nodiscard]] bool inflates(double generalized, double freedom, const UnitWeights& weights) const;
   [[nodiscard]] bool has_flattened(Index size) const;
@@ -67,8 +67,8 @@ class ErrorCurve {
   CurveKey key_;
   LooCurve points_;
   std::vector<double> squared_norms_;
- double least_error_;
- double least_generalized_;
+  double least_error_;
+  double least_generalized_;
   Index size_at_least_ = 0;
   Index points_above_ = 0;
   State state_ = State::open;

@@ -8,10 +8,10 @@ namespace loofit {
 struct IntervalPolicy {
   /// So many held-out rows pin a coverage of 0.9 down to a standard deviation of 0.003.
   Index most_rows = 8192;
-  /// While the noise is learned, errors count up to this factor times this quantile, so that an outlier
-  /// cannot pass for a noisy region. The scores keep them as they are.
+  /// While the noise is learned, errors count up to this factor times this quantile, so that an
+  /// outlier cannot pass for a noisy region. The scores keep them as they are.
   double clip_factor = 2;
-double clipped_quantile = 0.98;
+  double clipped_quantile = 0.98;
 
   /// A feature is tried as an input of the noise for so many rows, within these bounds. Fewer rows
   /// could not tell more of them from chance.

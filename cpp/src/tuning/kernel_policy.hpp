@@ -42,7 +42,7 @@ struct KernelPolicy {
   /// reach too few rows.
   Index most_admitted = 24;
   /// The inverse bandwidths that resolve a grid, in bins, and a few labels. Many need more,
- /// or all the others together would outweigh a row's own.
+  /// or all the others together would outweigh a row's own.
   double scale_per_bin = 2;
   double separating_scale = 2;
   /// A scale that is asked for again is worth a search only if it is this much finer.
@@ -53,9 +53,10 @@ struct KernelPolicy {
   /// With more features than this, each opens at a wider bandwidth: squared distances add up, and
   /// a kernel on all of them must still reach some rows.
   double roomy_features = 6;
-  /// With more labels than this, a feature's own effects go into the baseline; see label_effects.hpp.
- Index many_labels = 32;
-/// Candidates within this many standard errors of the best count as equally good.
+  /// With more labels than this, a feature's own effects go into the baseline; see
+  /// label_effects.hpp.
+  Index many_labels = 32;
+  /// Candidates within this many standard errors of the best count as equally good.
   double doubtful_errors = 2;
   /// A fall in the loss by a smaller share is not progress to an automatic patience.
   double least_progress = 1e-4;
@@ -94,8 +95,11 @@ struct KernelPolicy {
   /// this share of the variance.
   double scan_rise = 1.1;
   double scan_explained = 0.5;
-  /// A local plane is followed so many standard deviations from the mean of its rows, times the root
-  /// of one plus their weight. Further out, a few close rows would give it any slope.
+  /// Each tuned bandwidth lowers the leave-one-out error as much as this many coefficients would,
+  /// since it can single out a row's nearest neighbour. Intervals allow for that.
+  Index coefficients_per_bandwidth = 3;
+  /// A local plane is followed so many standard deviations from the mean of its rows, times the
+  /// root of one plus their weight. Further out, a few close rows would give it any slope.
   double plane_reach = 3;
 };
 

@@ -45,8 +45,8 @@ struct LinearPolicy {
 
   /// The limit without evidence, as a share of the variance of y.
   double chance_variance = 0.045;
-  /// Evidence is the curve's fall in log(error), times the root of the row count, plus this much for
-  /// each factor of e by which the strongest correlation is unlikely.
+  /// Evidence is the curve's fall in log(error), times the root of the row count, plus this much
+  /// for each factor of e by which the strongest correlation is unlikely.
   double evidence_per_log_odds = 0.3;
   /// Pure noise seldom gives more. Beyond it, the logarithm of the limit grows at this rate.
   double chance_evidence = 2.5;

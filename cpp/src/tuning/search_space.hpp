@@ -1,7 +1,7 @@
 #pragma once
 
-#include <vector>
 #include <limits>
+#include <vector>
 
 #include "loofit/elastic_net.hpp"
 

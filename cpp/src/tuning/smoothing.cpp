@@ -21,19 +21,28 @@ std::vector<double> smoothed(VectorView l1, VectorView error, double smoothing) 
     log_error[i] =
         std::log(std::max(std::min(error[i], kLinearPolicy.highest_cliff * least), kNoError));
   }
+  constexpr double kWindow = 3.9;
+  Eigen::ArrayXd distance, weight;
   std::vector<double> out(error.begin(), error.end());
   for (Index i = 0; i < size; ++i) {
-    // The tiny ridge settles the slope and the bend where there are too few points.
-    Eigen::Matrix3d normal = Eigen::Vector3d(0, 1e-9, 1e-9).asDiagonal();
+    // The weighted sums of the distance to each power, alone and times the difference in
+    // log(error).
+    Eigen::Array<double, 5, 1> moments = Eigen::Array<double, 5, 1>::Zero();
     Eigen::Vector3d right = Eigen::Vector3d::Zero();
+    distance = (at.array() - at[i]) / width;
+    weight = stretch.array() * (distance.square().min(kWindow * kWindow) / -2).exp();
     for (Index j = 0; j < size; ++j) {
-      const double distance = (at[j] - at[i]) / width;
-      if (std::abs(distance) > 3.9) continue;
-      const Eigen::Vector3d powers(1, distance, distance * distance);
-      const Eigen::Vector3d weighted = stretch[j] * std::exp(-powers[2] / 2) * powers;
-      normal += weighted * powers.transpose();
-      right += weighted * (log_error[j] - log_error[i]);
+      if (std::abs(distance[j]) > kWindow) continue;
+      double term = weight[j];
+      for (Index power = 0; power < 5; ++power, term *= distance[j]) {
+        moments[power] += term;
+        if (power < 3) right[power] += term * (log_error[j] - log_error[i]);
+      }
     }
+    Eigen::Matrix3d normal =
+        Eigen::Matrix3d::NullaryExpr([&](Index a, Index b) { return moments[a + b]; });
+    // The tiny ridge settles the slope and the bend where there are too few points.
+    normal.diagonal().tail<2>().array() += 1e-9;
     // Where the curve levels off, the parabola dips below it. Only a point above the local
     // average may be lowered, and no further than that.
     const double floor = std::min(right[0] / normal(0, 0), 0.0);

@@ -78,7 +78,7 @@ def _is_frame_shuffle(task: str) -> bool:
 def _permutes(step: Any) -> bool:
     kind = type(step).__name__
     return kind == "Sample" or (
- kind == "FromPandas"
+        kind == "FromPandas"
         and step.operand("sort")
         and not step.operand("frame").index.is_monotonic_increasing
     )

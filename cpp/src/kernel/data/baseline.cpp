@@ -36,14 +36,15 @@ Baseline Baseline::line_through(const Rows& rows, const Ids& train, Workers& wor
   const Source source({view_of(x), MatrixView::column(y), weights, groups},
                       ModelOptions().fit_intercept, workers);
   ElasticNetFit fit = fit_in_memory(source, 0, groups, {}, workers);
-  return {
-      fit.intercept,
-      {std::move(fit.coef), std::move(fit.intervals.leverage), fit.intervals.widths.plain.size}, {}};
+  return {fit.intercept,
+          {std::move(fit.coef), std::move(fit.intervals.leverage), fit.intervals.widths.plain.size},
+          {}};
 }
 
 double Baseline::term(Index feature, double value) const {
   double sum = line.coef.empty() ? 0 : line.coef[feature] * value;
-  for (const LabelComponent& one : labels) sum += one.feature == feature ? effect_of(one, value) : 0;
+  for (const LabelComponent& one : labels)
+    sum += one.feature == feature ? effect_of(one, value) : 0;
   return sum;
 }
 
@@ -51,7 +52,7 @@ double Baseline::residual(const Rows& rows, Index row) const {
   double value = rows.y[row] - intercept;
   for (Index j = 0; j < length(line.coef); ++j) value -= line.coef[j] * rows.x(row, j);
   for (const LabelComponent& one : labels) value -= effect_of(one, rows.x(row, one.feature));
- return std::abs(value) < kLargestResidual ? value : kLargestResidual;
+  return std::abs(value) < kLargestResidual ? value : kLargestResidual;
 }
 
 }  // namespace loofit::kernel

@@ -17,12 +17,12 @@ struct Baseline {
   static Baseline line_through(const Rows& rows, const Ids& train, Workers& workers);
 
   /// The part that depends on one feature, at a value of it.
-[[nodiscard]] double term(Index feature, double value) const;
-[[nodiscard]] double residual(const Rows& rows, Index row) const;
+  [[nodiscard]] double term(Index feature, double value) const;
+  [[nodiscard]] double residual(const Rows& rows, Index row) const;
 
   double intercept = 0;
   LinearComponent line;  ///< Without coefficients for a mean.
- std::vector<LabelComponent> labels;
+  std::vector<LabelComponent> labels;
 };
 
 }  // namespace loofit::kernel

@@ -182,7 +182,7 @@ FeatureMaps::FeatureMaps(const Rows& rows, Mapping mapping, Workers& workers) {
   for (Index j = 0; j < rows.features(); ++j) {
     append_curve(curves, maps[j].x, maps[j].y);
     levels_.push_back(rows.categorical[j] ? length(maps[j].x) : 0);
- units.push_back(rows.categorical[j] ? 1 : unit_of(maps[j]));
+    units.push_back(rows.categorical[j] ? 1 : unit_of(maps[j]));
   }
 }
 

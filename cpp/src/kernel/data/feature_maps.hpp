@@ -27,11 +27,11 @@ struct FeatureMaps {
 
   [[nodiscard]] bool varies(Index feature) const { return Curve(curves, feature).size > 1; }
   /// Makes features constant.
- void hide(const Ids& features);
+  void hide(const Ids& features);
 
-/// The number of labels of each feature, or 0 for a numeric one.
- [[nodiscard]] Index levels(Index feature) const { return levels_[feature]; }
-/// In the units of X, from an inverse bandwidth in coordinates.
+  /// The number of labels of each feature, or 0 for a numeric one.
+  [[nodiscard]] Index levels(Index feature) const { return levels_[feature]; }
+  /// In the units of X, from an inverse bandwidth in coordinates.
   [[nodiscard]] double bandwidth(Index feature, double scale) const;
   /// The coordinates of the given features, for the given rows.
   [[nodiscard]] std::vector<double> coordinates(const Rows& rows, Span<Index> chosen,
@@ -43,7 +43,7 @@ struct FeatureMaps {
   std::vector<double> units;
 
  private:
- Ids levels_;
+  Ids levels_;
 };
 
 }  // namespace loofit::kernel

@@ -67,7 +67,7 @@ Rows::Rows(const KernelData& data, Workers& workers, MatrixView X_val, VectorVie
   workers.checkpoint();
   standardize(data.y, y_val);
   weights.resize(count(), 1.0);
- capped_weights.resize(count(), 1.0);
+  capped_weights.resize(count(), 1.0);
   find_units(data, workers);
 }
 
@@ -115,7 +115,8 @@ void Rows::keep_weighted(VectorView sample_weight) {
   }
   const double most = std::pow(static_cast<double>(training()), kKernelPolicy.weight_cap_power);
   double mean = as_eigen(weights).mean();
-  for (double cap = 1; most * mean < 0.99 * cap; mean = as_eigen(weights).cwiseMin(cap).mean()) cap = most * mean;
+  for (double cap = 1; most * mean < 0.99 * cap; mean = as_eigen(weights).cwiseMin(cap).mean())
+    cap = most * mean;
   // Products of weights with a kernel's must stay within single precision.
   mean = std::max(mean, std::sqrt(kLeastWeight));
   for (double& weight : weights) {
@@ -153,7 +154,7 @@ void Rows::standardize(VectorView response, VectorView y_val) {
     y.push_back(value);
   }
   for (double& value : y) value = y_scale > 0 ? (value - y_mean) / y_scale : 0;
- y_span = as_eigen(y).maxCoeff() - as_eigen(y).minCoeff();
+  y_span = as_eigen(y).maxCoeff() - as_eigen(y).minCoeff();
 }
 
 std::vector<bool> Rows::categorical_among(const std::vector<Index>& features) const {

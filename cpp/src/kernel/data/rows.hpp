@@ -32,9 +32,9 @@ class Rows {
   }
 
   /// Limits `weights` to the row count to this power.
- void cap_weights(double power);
+  void cap_weights(double power);
 
-/// A copy of some rows of X.
+  /// A copy of some rows of X.
   [[nodiscard]] Matrix table(IdSpan rows) const;
   /// In the caller's units.
   [[nodiscard]] double response(Index row) const { return y_mean + y_scale * y[row]; }
@@ -56,7 +56,7 @@ class Rows {
   bool grouped;
   std::vector<bool> categorical;
   double y_span = 0;  ///< The range of `y`.
- double y_mean = 0;
+  double y_mean = 0;
   double y_scale = 0;  ///< The standard deviation, which is 0 for a constant.
 
  private:

@@ -26,8 +26,11 @@ struct Coded {
     std::vector<double> gaps;
     double before = 0;
     for (auto first = sorted.begin(), last = first; first != sorted.end(); first = last) {
-      const auto bin = [&](const auto& entry) { return unsigned{codes[entry.second]} >> (kCodeBits - bits); };
-      last = std::find_if(first, sorted.end(), [&](const auto& entry) { return bin(entry) != bin(*first); });
+      const auto bin = [&](const auto& entry) {
+        return unsigned{codes[entry.second]} >> (kCodeBits - bits);
+      };
+      last = std::find_if(first, sorted.end(),
+                          [&](const auto& entry) { return bin(entry) != bin(*first); });
       const double middle = first[(last - first) / 2].first;
       if (first != sorted.begin()) gaps.push_back(middle - before);
       before = middle;
@@ -83,11 +86,15 @@ class Survey {
     const Curve map(maps_.curves, feature);
     const Index count = length(sample_);
     Coded coded{std::vector<std::uint16_t>(count), std::vector<std::pair<double, Index>>(count)};
-    for (Index i = 0; i < count; ++i) coded.sorted[i] = {coordinate(map, rows_.x(sample_[i], feature), rows_.categorical[feature]), i};
-    std::sort(coded.sorted.begin(), coded.sorted.end(), [](const auto& a, const auto& b) { return a.first < b.first; });
+    for (Index i = 0; i < count; ++i)
+      coded.sorted[i] = {coordinate(map, rows_.x(sample_[i], feature), rows_.categorical[feature]),
+                         i};
+    std::sort(coded.sorted.begin(), coded.sorted.end(),
+              [](const auto& a, const auto& b) { return a.first < b.first; });
     for (Index first = 0, last = 0; first < count; first = last) {
       while (last < count && coded.sorted[last].first == coded.sorted[first].first) ++last;
-      const auto code = static_cast<std::uint16_t>((first + last) * (Index{1} << kCodeBits) / (2 * count));
+      const auto code =
+          static_cast<std::uint16_t>((first + last) * (Index{1} << kCodeBits) / (2 * count));
       for (Index i = first; i < last; ++i) coded.codes[coded.sorted[i].second] = code;
     }
     return coded;
@@ -95,8 +102,10 @@ class Survey {
 
   /// The inverse bandwidth that tells a feature's labels apart, or its 2^bits bins.
   [[nodiscard]] double resolving_scale(Index feature, unsigned bits) const {
-    if (!rows_.categorical[feature]) return kKernelPolicy.scale_per_bin / code(feature).spacing(bits);
-    return std::max(kKernelPolicy.separating_scale, std::sqrt(2 * std::log(static_cast<double>(maps_.levels(feature)))));
+    if (!rows_.categorical[feature])
+      return kKernelPolicy.scale_per_bin / code(feature).spacing(bits);
+    return std::max(kKernelPolicy.separating_scale,
+                    std::sqrt(2 * std::log(static_cast<double>(maps_.levels(feature)))));
   }
 
   /// Tests ever coarser grids. Cells are numbered with their bits interleaved, so that those
@@ -180,7 +189,7 @@ bool adopt(const Finding& finding, const Survey& survey, Plan& plan) {
   bool changed = false;
   for (const Index feature : finding.features) {
     const double scale = survey.resolving_scale(feature, finding.bits);
-const Index at =
+    const Index at =
         std::find(plan.features.begin(), plan.features.end(), feature) - plan.features.begin();
     if (at == length(plan.features)) {
       plan.features.push_back(feature);
@@ -209,7 +218,8 @@ std::vector<Finding> extended(const std::vector<Finding>& sets, Index count) {
 
 /// Adopts the clearest interaction of two features, or else of three, among `leading`. A grid also
 /// shows what its features do alone, so it must be clearer than the `rival` of fewer features.
-bool adopt_interaction(const std::vector<Index>& leading, double rival, const Survey& survey, Plan& plan, Workers& workers) {
+bool adopt_interaction(const std::vector<Index>& leading, double rival, const Survey& survey,
+                       Plan& plan, Workers& workers) {
   std::vector<Coded> coded;
   std::vector<Finding> sets;
   for (const Index feature : leading) {

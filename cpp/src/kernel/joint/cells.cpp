@@ -25,8 +25,7 @@ bool Cells::regroup(const Schedule& schedule, double reach, Workers& workers) {
     metric[j] = schedule.narrowed(j) * rules_.form.width();
     outgrown = outgrown || (!rules_.exact && metric[j] > kRegroupFactor * metric_[j]);
   }
-  
-  
+
   const double share_in_reach = partition_ ? std::max(reach, 1.0) / static_cast<double>(size()) : 1;
   const auto affordable = static_cast<Index>(kMostInReach / share_in_reach);
   if (!outgrown && !(size() == limit_ && affordable > 2 * limit_)) return false;
@@ -38,8 +37,7 @@ bool Cells::regroup(const Schedule& schedule, double reach, Workers& workers) {
     partition_->refine(metric_, 0, sites_.count(), workers);
   } else {
     partition_->refine(metric_, kFineSpread, kFewPairs / sites_.count(), workers);
-    partition_->refine(metric_, kCellSpread, limit_,
-                       workers);
+    partition_->refine(metric_, kCellSpread, limit_, workers);
   }
   return true;
 }

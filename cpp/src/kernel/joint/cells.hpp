@@ -37,7 +37,7 @@ class Cells {
   const StageRules& rules_;
   std::unique_ptr<Partition> partition_;
   std::vector<double> metric_;
- Index limit_ = 0;  // The number of cells that could be afforded.
+  Index limit_ = 0;  // The number of cells that could be afforded.
 };
 
 }  // namespace loofit::kernel

@@ -21,17 +21,22 @@ struct Labelled {
 };
 
 /// Of all training rows, from stages that cannot see the `hidden` features.
-Vector residuals_without(const Ids& hidden, const Rows& rows, FeatureMaps maps, const KernelEnsembleOptions& options,
-                         const Validation& validation, Workers& workers) {
+Vector residuals_without(const Ids& hidden, const Rows& rows, FeatureMaps maps,
+                         const KernelEnsembleOptions& options, const Validation& validation,
+                         Workers& workers) {
   maps.hide(hidden);
-  const JointComponent joint = search_ensemble(rows, maps, validation, options, workers).stages.component;
+  const JointComponent joint =
+      search_ensemble(rows, maps, validation, options, workers).stages.component;
   const Ids all = id_range(0, rows.training());
   Vector residuals(rows.training());
   for (Index first = 0; first < rows.training(); first += kBlockRows) {
     const IdSpan some = slice(all, first, kBlockRows);
     const std::vector<double> at = maps.coordinates(rows, some, joint.features, workers);
-    const Evaluation found = evaluate(joint, rows.categorical_among(joint.features), {at.data(), some.size, length(joint.features)}, Wanted::sum, workers);
-    for (Index i = 0; i < some.size; ++i) residuals[first + i] = validation.baselines.back().residual(rows, first + i) - found.sums[i];
+    const Evaluation found =
+        evaluate(joint, rows.categorical_among(joint.features),
+                 {at.data(), some.size, length(joint.features)}, Wanted::sum, workers);
+    for (Index i = 0; i < some.size; ++i)
+      residuals[first + i] = validation.baselines.back().residual(rows, first + i) - found.sums[i];
   }
   return residuals;
 }
@@ -63,8 +68,10 @@ double damping_for(const Labelled& labelled, const Rows& rows, const Vector& res
 
 /// Fits the effects of one feature to `residuals` on the `train` rows, in place of `effects`, and
 /// keeps the residuals up to date.
-void backfit(const Labelled& labelled, const Rows& rows, const Ids& train, std::vector<double>& effects, Vector& residuals) {
-  Vector weights = Vector::Constant(labelled.levels, labelled.damping), sums = Vector::Zero(labelled.levels);
+void backfit(const Labelled& labelled, const Rows& rows, const Ids& train,
+             std::vector<double>& effects, Vector& residuals) {
+  Vector weights = Vector::Constant(labelled.levels, labelled.damping),
+         sums = Vector::Zero(labelled.levels);
   for (const Index row : train) {
     const Index code = labelled.codes[row];
     residuals[row] += effects[code];
@@ -77,8 +84,9 @@ void backfit(const Labelled& labelled, const Rows& rows, const Ids& train, std::
 
 }  // namespace
 
-void add_label_effects(const Rows& rows, const FeatureMaps& maps, const KernelEnsembleOptions& options,
-                       Validation& validation, Workers& workers) {
+void add_label_effects(const Rows& rows, const FeatureMaps& maps,
+                       const KernelEnsembleOptions& options, Validation& validation,
+                       Workers& workers) {
   Ids many;
   for (Index j = 0; j < rows.features(); ++j) {
     if (maps.levels(j) > kKernelPolicy.many_labels) many.push_back(j);
@@ -98,13 +106,15 @@ void add_label_effects(const Rows& rows, const FeatureMaps& maps, const KernelEn
     std::vector<LabelComponent>& components = validation.baselines[column].labels;
     for (const Labelled& labelled : features) {
       const Curve map(maps.curves, labelled.feature);
-      components.push_back({labelled.feature, {map.x, map.x + map.size}, std::vector<double>(map.size)});
+      components.push_back(
+          {labelled.feature, {map.x, map.x + map.size}, std::vector<double>(map.size)});
     }
     Vector left = residuals;
     for (Index step = 0; step < kBackfits * length(features); ++step) {
       workers.checkpoint();
       const Index k = step % length(features);
-      backfit(features[k], rows, column < folds ? validation.folds[column].train : all, components[k].effects, left);
+      backfit(features[k], rows, column < folds ? validation.folds[column].train : all,
+              components[k].effects, left);
     }
   });
 }

@@ -10,7 +10,8 @@
 namespace loofit::kernel {
 
 /// Adds those effects to each of the validation's baselines, where they are beyond chance.
-void add_label_effects(const Rows& rows, const FeatureMaps& maps, const KernelEnsembleOptions& options,
-                       Validation& validation, Workers& workers);
+void add_label_effects(const Rows& rows, const FeatureMaps& maps,
+                       const KernelEnsembleOptions& options, Validation& validation,
+                       Workers& workers);
 
 }  // namespace loofit::kernel

@@ -30,8 +30,12 @@ Schedule::Schedule(const StageRules& rules, std::vector<bool> categorical,
 
 double Schedule::narrowed(Index feature) const {
   if (scales_[feature] == 0) return rules_.first_scale(categorical_[feature], length(scales_));
-  const bool far_behind = !rules_.patience && kKernelPolicy.far_behind * scales_[feature] * rules_.form.width() < least_scales_[feature];
-  return std::min(scales_[feature] / std::min(rules_.shrink, far_behind ? 1 / kKernelPolicy.leap : 1), largest_scale_);
+  const bool far_behind =
+      !rules_.patience &&
+      kKernelPolicy.far_behind * scales_[feature] * rules_.form.width() < least_scales_[feature];
+  return std::min(
+      scales_[feature] / std::min(rules_.shrink, far_behind ? 1 / kKernelPolicy.leap : 1),
+      largest_scale_);
 }
 
 Ids Schedule::candidates() const {

@@ -1,8 +1,8 @@
 #include "kernel/joint/search.hpp"
 
+#include "kernel/data/pilot.hpp"
 #include "kernel/data/survey.hpp"
 #include "tuning/kernel_policy.hpp"
-#include "kernel/data/pilot.hpp"
 
 namespace loofit::kernel {
 namespace {
@@ -63,7 +63,9 @@ class Search {
   Ensemble run(Workers& workers) {
     const bool merging = !rules_.exact && rows_.count() > kMostUnmergedRows;
     const std::vector<Index> all = id_range(0, rows_.count());
-    const std::vector<Index> chosen = merging ? with_test_rows(pilot_rows(rows_, maps_, kPilotRows, workers), validation_.folds) : all;
+    const std::vector<Index> chosen =
+        merging ? with_test_rows(pilot_rows(rows_, maps_, kPilotRows, workers), validation_.folds)
+                : all;
     Plan plan = first_plan(workers);
     Plan best_plan = plan;
     Ensemble best = build(plan, chosen, workers);
@@ -134,7 +136,8 @@ class Search {
                  const std::vector<double>& metric = {}) {
     Index most_sites = kMostUnmergedRows + rows_.count() / kRowsPerExtraSite;
     for (const Index j : plan.features) most_sites += kSitesPerLabel * maps_.levels(j);
-    const Sites sites(rows_, maps_, validation_, chosen, plan.features, workers, metric, most_sites);
+    const Sites sites(rows_, maps_, validation_, chosen, plan.features, workers, metric,
+                      most_sites);
     Ensemble best;
     for (const double shrink : shrinks_) {
       workers.begin_stage("adding stages");

@@ -13,7 +13,9 @@ constexpr Index kMostTotals = 50'000'000;
 constexpr double kProbeMass = 1e-20;
 
 /// As far as a mean of y can miss.
-double within_reach(const Rows& rows, double residual) { return std::clamp(residual, -rows.y_span, rows.y_span); }
+double within_reach(const Rows& rows, double residual) {
+  return std::clamp(residual, -rows.y_span, rows.y_span);
+}
 
 }  // namespace
 
@@ -87,14 +89,14 @@ void Sites::add_columns(const Rows& rows, const Validation& validation,
     };
     const bool is_fold = column < length(validation.folds);
     add_up(is_fold ? validation.folds[column].train : everything, rows.weights);
- beyond[column] = 0;
+    beyond[column] = 0;
     for (Index site = 0; site < count(); ++site) {
       totals[2 * (site * columns + column)] = weights[site];
       totals[2 * (site * columns + column) + 1] = sums[site];
     }
     if (!is_fold) return;
     double squares = add_up(validation.folds[column].test, rows.capped_weights);
- for (Index site = 0; site < count(); ++site) {
+    for (Index site = 0; site < count(); ++site) {
       if (weights[site] == 0) continue;
       tested[column].push_back({site, column, weights[site], sums[site] / weights[site]});
       squares -= SquaredError::of(tested[column].back().residual, weights[site]);
@@ -102,7 +104,7 @@ void Sites::add_columns(const Rows& rows, const Validation& validation,
     scatters[column] = squares;
   });
   checks = joined(tested);
- beyond_reach = as_eigen(beyond).sum();
+  beyond_reach = as_eigen(beyond).sum();
   for (const Check& check : checks) check_weight += check.weight;
   scatter = std::max(std::accumulate(scatters.begin(), scatters.end(), 0.0), 0.0);
 }
@@ -120,7 +122,8 @@ void Sites::add_probes(const Rows& rows, const Validation& validation,
       if (site_of_row[row] < 0 || probes.size() == sample.size()) continue;
       if (seen++ != sample[probes.size()]) continue;
       const double residual = validation.baselines[column].residual(rows, row);
-      probes.push_back({site_of_row[row], column, rows.capped_weights[row], within_reach(rows, residual)});
+      probes.push_back(
+          {site_of_row[row], column, rows.capped_weights[row], within_reach(rows, residual)});
       probe_excess.push_back(residual - probes.back().residual);
       probe_rows.push_back(row);
       probe_homes.push_back(site_of_row[row]);

@@ -50,7 +50,7 @@ struct Sites {
   std::vector<Check> probes;
   std::vector<Index> probe_rows;
   std::vector<Index> probe_homes;
- std::vector<double> probe_excess;  ///< The part of each residual that is beyond reach.
+  std::vector<double> probe_excess;  ///< The part of each residual that is beyond reach.
 
  private:
   void add_columns(const Rows& rows, const Validation& validation,

@@ -174,7 +174,7 @@ class Recorder {
     for (Index p = 0; p < length(sites_.probes); ++p) {
       Check probe = sites_.probes[p];
       held_out.errors.push_back(fit.error(probe) + sites_.probe_excess[p]);
- held_out.masses.push_back(fit.mass(probe));
+      held_out.masses.push_back(fit.mass(probe));
       own += SquaredError::of(fit.error(probe), probe.weight);
       probe.site = sites_.probe_homes[p];
       merged += SquaredError::of(fit.error(probe), probe.weight);
@@ -236,7 +236,9 @@ Stages build(const Sites& sites, const StageRules& rules, const Plan& plan, Work
 Stages build_stages(const Sites& sites, const StageRules& rules, const Plan& plan,
                     Workers& workers) {
   // Without damping, the faintest weights decide an estimate far from the rows.
-  const bool needs_double = rules.exact || rules.damping == 0 || *std::max_element(plan.least_scales.begin(), plan.least_scales.end()) > kFineScale;
+  const bool needs_double =
+      rules.exact || rules.damping == 0 ||
+      *std::max_element(plan.least_scales.begin(), plan.least_scales.end()) > kFineScale;
   return (needs_double ? build<double> : build<float>)(sites, rules, plan, workers);
 }
 

@@ -1,7 +1,7 @@
 #include "kernel/model/components.hpp"
 
-#include "kernel/data/feature_maps.hpp"
 #include "kernel/data/baseline.hpp"
+#include "kernel/data/feature_maps.hpp"
 
 namespace loofit::kernel {
 namespace {

@@ -24,7 +24,7 @@ std::vector<double> feature_importances(const JointComponent& joint, const Basel
   }
   if (rows.y_scale == 0) return shares;
   if (open.size() == 1 && baseline.line.coef.empty() && baseline.labels.empty()) {
- shares[joint.features[open[0]]] = 1;
+    shares[joint.features[open[0]]] = 1;
     return shares;
   }
 
@@ -54,7 +54,7 @@ std::vector<double> feature_importances(const JointComponent& joint, const Basel
     for (Index i = 0; i < pairs; ++i) {
       double change = sums[block_of[j] * pairs + i] - sums[i];
       change += baseline.term(j, rows.x(other[i], j)) - baseline.term(j, rows.x(own[i], j));
-shares[j] += rows.capped_weights[own[i]] * change * change;
+      shares[j] += rows.capped_weights[own[i]] * change * change;
     }
   }
   const double total = std::accumulate(shares.begin(), shares.end(), 0.0);

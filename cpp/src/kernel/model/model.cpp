@@ -59,7 +59,8 @@ void check_component(const LinearComponent& line, Index features) {
 
 void check_component(const LabelComponent& labels, Index features) {
   require_intact(labels.feature >= 0 && labels.feature < features, "feature");
-  require_intact(well_formed({{0, length(labels.labels)}, labels.labels, labels.effects}), "labels");
+  require_intact(well_formed({{0, length(labels.labels)}, labels.labels, labels.effects}),
+                 "labels");
 }
 
 void check_parts(const KernelParts& model) {

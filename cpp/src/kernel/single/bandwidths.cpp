@@ -3,10 +3,10 @@
 #include <cmath>
 #include <limits>
 
+#include "kernel/data/pilot.hpp"
 #include "kernel/data/survey.hpp"
 #include "linalg/minimize.hpp"
 #include "tuning/kernel_policy.hpp"
-#include "kernel/data/pilot.hpp"
 
 namespace loofit::kernel {
 namespace {
@@ -86,7 +86,8 @@ class Tuner {
     // A descent finds what is only a little finer.
     for (double& scale : plan.least_scales) scale *= 4;
     const Scales reached = plan.least_scales;
-    if (!widen(plan, rows, maps_, rows_.held_out().rows, rows_.held_out().errors, workers)) return false;
+    if (!widen(plan, rows, maps_, rows_.held_out().rows, rows_.held_out().errors, workers))
+      return false;
     Scales start = before;
     Ids finer;
     for (Index j = 0; j < length(before); ++j) {
@@ -133,7 +134,8 @@ class Tuner {
 
   double error(Kernel kernel, const Scales& scales, Workers& workers, Scales* gradient = nullptr) {
     // The equations of a local plane need double precision.
-    return rows_.degree() == 0 && *std::max_element(scales.begin(), scales.end()) < kFineScale ? rows_.error<float>(kernel, own(kernel, scales), workers, gradient)
+    return rows_.degree() == 0 && *std::max_element(scales.begin(), scales.end()) < kFineScale
+               ? rows_.error<float>(kernel, own(kernel, scales), workers, gradient)
                : rows_.error<double>(kernel, own(kernel, scales), workers, gradient);
   }
 
@@ -170,7 +172,8 @@ Scales first_minimum(SingleLoo& sample, const std::vector<Index>& chosen, const 
     tuner.scan(scales, plan.features, workers);
   }
   tuner.descend(Scales(tuner.best()), workers);
-  for (int round = 1; round < kKernelPolicy.most_searches && tuner.try_finer(rows, workers); ++round) {
+  for (int round = 1; round < kKernelPolicy.most_searches && tuner.try_finer(rows, workers);
+       ++round) {
   }
   return tuner.best();
 }

@@ -19,7 +19,8 @@ constexpr double kCellSpread = 0.02;
 
 SingleLoo::SingleLoo(const Rows& rows, const FeatureMaps& maps, Ids chosen, int degree,
                      Summation summation, Workers& workers)
-    : rows_(rows), maps_(maps),
+    : rows_(rows),
+      maps_(maps),
       chosen_(std::move(chosen)),
       degree_(degree),
       merged_(summation == Summation::cells),
@@ -118,7 +119,8 @@ double SingleLoo::error(Kernel kernel, const std::vector<double>& scales, Worker
 
 double SingleLoo::weighted_error() const {
   const std::vector<double> weights = picked(rows_.weights, held_out_.rows);
-  return SquaredError::total(length(weights), held_out_.errors.data(), weights.data()) / as_eigen(weights).sum();
+  return SquaredError::total(length(weights), held_out_.errors.data(), weights.data()) /
+         as_eigen(weights).sum();
 }
 
 template double SingleLoo::error<float>(Kernel, const std::vector<double>&, Workers&,

@@ -28,8 +28,8 @@ class SingleLoo {
   /// come before `error`.
   void arrange(const std::vector<double>& scales, Workers& workers);
 
-  /// The mean squared error under the capped weights. `gradient`, unless null, gets its derivatives by the
-  /// logarithms of the scales. T is the precision of the sums.
+  /// The mean squared error under the capped weights. `gradient`, unless null, gets its derivatives
+  /// by the logarithms of the scales. T is the precision of the sums.
   template <class T>
   double error(Kernel kernel, const std::vector<double>& scales, Workers& workers,
                std::vector<double>* gradient = nullptr);
@@ -38,9 +38,9 @@ class SingleLoo {
   [[nodiscard]] const HeldOut& held_out() const { return held_out_; }
 
   /// The same under the true weights.
- [[nodiscard]] double weighted_error() const;
+  [[nodiscard]] double weighted_error() const;
 
- /// What a model with these inverse Gaussian bandwidths sums over.
+  /// What a model with these inverse Gaussian bandwidths sums over.
   [[nodiscard]] Centres centres(const std::vector<double>& scales, Workers& workers,
                                 Span<Index> ids = {}) const;
 
@@ -51,7 +51,7 @@ class SingleLoo {
   [[nodiscard]] Points points() const { return {coordinates_.data(), size(), rows_.features()}; }
 
   const Rows& rows_;
- const FeatureMaps& maps_;
+  const FeatureMaps& maps_;
   std::vector<Index> chosen_;
   int degree_;
   bool merged_;

@@ -174,7 +174,7 @@ void Smoother<T>::Tile::measure_within(T reach) {
 
 template <class T>
 void Smoother<T>::Tile::fit(const T* columns, const Polynomial& polynomial, Derivative derivative) {
- const auto [degree, damping, reach] = polynomial;
+  const auto [degree, damping, reach] = polynomial;
   if (!measures_) measures_.reset(new T[(smoother_.count_ + simd::kCentreGroup) * kLanes]);
   shift_.resize(kLanes);
   if (smoother_.form_.gaussian == GaussianForm::nearest && view_.shape == simd::Shape::gaussian) {

@@ -31,9 +31,9 @@ struct KernelForm {
 
 /// What is fitted around a query; see JointComponent.
 struct Polynomial {
- int degree;
- double damping;
- double reach;
+  int degree;
+  double damping;
+  double reach;
 };
 
 struct Axis {

@@ -31,14 +31,15 @@ Measure measure_of(const ElasticNetOptions& options) {
   return options.relax || options.loo == LooMethod::exact ? Measure::exact : Measure::closed_form;
 }
 
-SearchSpace search_space(const Problem& problem, const ElasticNetOptions& options, const FarEnd& far_end) {
+SearchSpace search_space(const Problem& problem, const ElasticNetOptions& options,
+                         const FarEnd& far_end) {
   const Penalty penalty(problem, options.model, problem.x_scaling.scale, 0);
   double strongest = 0;
   for (const Index j : penalty.allowed) {
     if (penalty.lasso[j] > 0) strongest = std::max(strongest, penalty.push(problem.marginal[j]));
   }
-  return {problem.rows, problem.size(), penalty.l2_unit, options.l1, options.l2, measure_of(options),
-          options.smoothing, options.rule, strongest, far_end.noise};
+  return {problem.rows,        problem.size(),    penalty.l2_unit, options.l1, options.l2,
+          measure_of(options), options.smoothing, options.rule,    strongest,  far_end.noise};
 }
 
 Candidate::Candidate(const std::shared_ptr<const Problem>& problem,
@@ -60,8 +61,11 @@ void Candidate::tell(ErrorCurve& curve, double l1, const ErrorSums& errors,
   if (!curve.is_open()) return;
   const Penalty& penalty = path.penalty();
   const Solution solution = path.solution_at(l1);
-  const Vector penalized = (gather(penalty.lasso, solution.features).array() > 0).select(solution.coef, 0);
-  curve.tell({l1, path.size_at(l1), path.training_error(l1, solution), (penalty.rescale * penalized).squaredNorm(), errors}, weights);
+  const Vector penalized =
+      (gather(penalty.lasso, solution.features).array() > 0).select(solution.coef, 0);
+  curve.tell({l1, path.size_at(l1), path.training_error(l1, solution),
+              (penalty.rescale * penalized).squaredNorm(), errors},
+             weights);
 }
 
 ExactResiduals::ExactResiduals(const LooProblem& loo, double l1, Workers& workers) {

@@ -5,13 +5,14 @@
 
 #include "linear/lars/l1_grid.hpp"
 #include "linear/loo/router.hpp"
-#include "tuning/search.hpp"
 #include "linear/model/least_squares.hpp"
+#include "tuning/search.hpp"
 
 namespace loofit {
 
 Measure measure_of(const ElasticNetOptions& options);
-SearchSpace search_space(const Problem& problem, const ElasticNetOptions& options, const FarEnd& far_end);
+SearchSpace search_space(const Problem& problem, const ElasticNetOptions& options,
+                         const FarEnd& far_end);
 
 /// The path behind one curve.
 struct Candidate {

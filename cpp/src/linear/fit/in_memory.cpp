@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "linear/fit/candidate.hpp"
+#include "linear/fit/far_end.hpp"
 #include "linear/fit/linear_intervals.hpp"
 #include "linear/loo/cross_validation.hpp"
 #include "linear/loo/leverage.hpp"
@@ -13,7 +14,6 @@
 #include "resampling/folds.hpp"
 #include "support/random.hpp"
 #include "tuning/interval_policy.hpp"
-#include "linear/fit/far_end.hpp"
 
 namespace loofit {
 namespace {
@@ -120,14 +120,16 @@ void add_per_row(const Dataset& data, const Ids& originals, const Vector& residu
 }
 
 /// From a sample of the held-out rows. Those with the same label in `together` left together.
-LinearIntervals intervals_from(const IntervalSampler& sampler, const Dataset& data, IdSpan together, const FoldResiduals& held_out, Workers& workers) {
-  const Ids sample = sample_indices(length(held_out.rows), kIntervalPolicy.most_rows), chosen = picked(held_out.rows, sample);
+LinearIntervals intervals_from(const IntervalSampler& sampler, const Dataset& data, IdSpan together,
+                               const FoldResiduals& held_out, Workers& workers) {
+  const Ids sample = sample_indices(length(held_out.rows), kIntervalPolicy.most_rows),
+            chosen = picked(held_out.rows, sample);
   Ids labels = chosen;
   for (Index i = 0; !together.empty() && i < length(chosen); ++i) labels[i] = together[chosen[i]];
   const Ids units = grouped_by(labels, workers).of_row;
-  return sampler.calibrate(
-      sampler.records(data.source, data.target, chosen, gather(held_out.values, sample), units, workers),
-      workers);
+  return sampler.calibrate(sampler.records(data.source, data.target, chosen,
+                                           gather(held_out.values, sample), units, workers),
+                           workers);
 }
 
 }  // namespace
@@ -147,7 +149,7 @@ ElasticNetFit fit_in_memory(const Source& source, Index target, IdSpan groups,
   if (measure_of(options) == Measure::cross_validation) folds.emplace(data, options, workers);
   Measurer measurer(data, folds ? &*folds : nullptr, options);
   const FarEnd far_end = look_at_far_end(*data.problem, options.model, &source.x, workers);
- Search search(search_space(*data.problem, options, far_end));
+  Search search(search_space(*data.problem, options, far_end));
   while (const auto request = search.next()) {
     measurer.measure(request->curves, search, workers);
     std::vector<ErrorSums> errors;
@@ -170,17 +172,22 @@ ElasticNetFit fit_in_memory(const Source& source, Index target, IdSpan groups,
   FoldResiduals held_out;
   if (folds) {
     held_out = folds->residuals(fit.l1, fit.l2, workers);
-    fit.cv_error = SquaredError::total(held_out.values.size(), held_out.values.data(), held_out.shares.data()) / held_out.shares.sum();
+    fit.cv_error = SquaredError::total(held_out.values.size(), held_out.values.data(),
+                                       held_out.shares.data()) /
+                   held_out.shares.sum();
   }
   const IdSpan together = originals.empty() ? groups : IdSpan(originals);
-  const bool replaced = far_end.beyond_gram && admits_least_squares(options) &&
-      prefer_least_squares(fit, accurate_least_squares(source, target, *data.problem, together, options, workers),
-                           measurer.lasso_path(), options);
+  const bool replaced =
+      far_end.beyond_gram && admits_least_squares(options) &&
+      prefer_least_squares(
+          fit, accurate_least_squares(source, target, *data.problem, together, options, workers),
+          measurer.lasso_path(), options);
   if (!folds || replaced) {
     held_out.rows = WeightedRows(source.weights).ids;
     held_out.values = gather(as_eigen(fit.loo_residuals), held_out.rows);
   }
-  fit.intervals = intervals_from({chosen.path, choice.l1, options.relax, workers}, data, together, held_out, workers);
+  fit.intervals = intervals_from({chosen.path, choice.l1, options.relax, workers}, data, together,
+                                 held_out, workers);
   return fit;
 }
 

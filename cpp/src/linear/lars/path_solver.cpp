@@ -103,7 +103,7 @@ Solution PathSolver::solution_at(double l1) const {
 }
 
 double PathSolver::training_error(double l1, const Solution& solution) const {
- const auto& [features, coef] = solution;
+  const auto& [features, coef] = solution;
   const double explained = gather(problem_->marginal, features).dot(coef);
   // The optimality conditions give |Z a|^2 without the data.
   const double fitted = explained - gather(penalty_.ridge, features).dot(coef.cwiseAbs2()) -

@@ -20,16 +20,18 @@ constexpr double kLeastResolved = 1e-10;
 Ids features_to_look_at(const Table* x, Ids features, Index rows) {
   if (x == nullptr || !x->is_sparse() || length(features) <= kMostFromColumns) return features;
   const Compressed& columns = x->by_columns();
-  std::stable_sort(features.begin(), features.end(), [&](Index a, Index b) { return columns.line(a).size > columns.line(b).size; });
+  std::stable_sort(features.begin(), features.end(),
+                   [&](Index a, Index b) { return columns.line(a).size > columns.line(b).size; });
   features.resize(std::min(kMostFromColumns, rows / 4));
   return features;
 }
 
 }  // namespace
 
-FarEnd look_at_far_end(const Problem& problem, const ModelOptions& model, const Table* x, Workers& workers) {
+FarEnd look_at_far_end(const Problem& problem, const ModelOptions& model, const Table* x,
+                       Workers& workers) {
   const Ids allowed = Penalty(problem, model, problem.x_scaling.scale, 0).allowed;
- const Ids features = features_to_look_at(x, allowed, problem.rows);
+  const Ids features = features_to_look_at(x, allowed, problem.rows);
   const auto rows = static_cast<double>(problem.rows);
   const double freedom = rows - static_cast<double>(features.size() + 1);
   if (freedom < 1 || features.empty()) return {};
@@ -43,15 +45,18 @@ FarEnd look_at_far_end(const Problem& problem, const ModelOptions& model, const 
   factor.solve(held_back);
   const double variance = std::max(1 - marginal.dot(coef), 0.0) * rows / freedom;
   return {variance * (1 + 2 * std::sqrt(2 / freedom)),
-          features.size() == allowed.size() && held_back.lpNorm<Eigen::Infinity>() > 0.1 * (1 + coef.lpNorm<Eigen::Infinity>())};
+          features.size() == allowed.size() &&
+              held_back.lpNorm<Eigen::Infinity>() > 0.1 * (1 + coef.lpNorm<Eigen::Infinity>())};
 }
 
 // Shifted Cholesky QR, twice. The first pass leaves columns that a second Gram matrix resolves.
-OrthonormalBasis::OrthonormalBasis(const Source& source, const Problem& problem, const Ids& features, Workers& workers)
+OrthonormalBasis::OrthonormalBasis(const Source& source, const Problem& problem,
+                                   const Ids& features, Workers& workers)
     : scaling_(problem.x_scaling), features_(features) {
   const Index size = length(features);
   const Matrix gram = system_of(problem, Vector::Zero(problem.size()), features, workers);
-  const Matrix first = UpdatableCholesky::regularized(gram, kShift, workers).lower_inverse(workers).transpose();
+  const Matrix first =
+      UpdatableCholesky::regularized(gram, kShift, workers).lower_inverse(workers).transpose();
   const Ids all_rows = id_range(0, source.x.rows());
   const Reader reader(source.x, scaling_, features_);
   const auto transformed = [&](const Matrix& transform) {
@@ -69,15 +74,19 @@ OrthonormalBasis::OrthonormalBasis(const Source& source, const Problem& problem,
   for (Index at = 0; at < values_.rows(); at += 256) {
     workers.checkpoint();
     const Index count = std::min<Index>(256, values_.rows() - at);
-    add_square(second, roots.segment(at, count).asDiagonal() * values_.middleRows(at, count), Transposed::left);
+    add_square(second, roots.segment(at, count).asDiagonal() * values_.middleRows(at, count),
+               Transposed::left);
   }
   // A column is dropped if what is new in it could be the rounding of the values behind it.
-  const Vector rounding = 16 * kEpsilon * (1 + gather(scaling_.origin + scaling_.mean, features).array().abs() / gather(scaling_.scale, features).array());
+  const Vector rounding = 16 * kEpsilon *
+                          (1 + gather(scaling_.origin + scaling_.mean, features).array().abs() /
+                                   gather(scaling_.scale, features).array());
   UpdatableCholesky factor;
   Ids kept;
   for (Index j = 0; j < size; ++j) {
     workers.checkpoint();
-    const bool independent = factor.append(gather(second.row(j).transpose(), kept), second(j, j)).independent;
+    const bool independent =
+        factor.append(gather(second.row(j).transpose(), kept), second(j, j)).independent;
     if (independent && factor.pivot(length(kept)) > first.col(j).cwiseAbs().dot(rounding)) {
       kept.push_back(j);
     } else {
@@ -100,7 +109,8 @@ void OrthonormalBasis::restate(std::vector<double>& coef, double& intercept) con
     coef[j] = standardized[i] / scaling_.scale[j];
     intercept -= coef[j] * (scaling_.origin[j] + scaling_.mean[j]);
   }
-  require(std::isfinite(intercept) && are_finite(coef), "X and y differ too much in scale for the coefficients to be stored");
+  require(std::isfinite(intercept) && are_finite(coef),
+          "X and y differ too much in scale for the coefficients to be stored");
 }
 
 void set_far_end(ElasticNetPath& path, const std::vector<double>& coef, double intercept) {
@@ -110,7 +120,8 @@ void set_far_end(ElasticNetPath& path, const std::vector<double>& coef, double i
   } else if (path.l1.back() < least) {
     const Solution last = solution_at(path, least);
     const double last_intercept = path.intercept_at(least);
-    keep_knots(path, std::count_if(path.l1.begin(), path.l1.end(), [&](double l1) { return l1 > least; }));
+    keep_knots(
+        path, std::count_if(path.l1.begin(), path.l1.end(), [&](double l1) { return l1 > least; }));
     path.intercept.resize(path.l1.size());
     append_knot(path, least, last.features, last.coef);
     path.intercept.push_back(last_intercept);

@@ -15,13 +15,15 @@ struct FarEnd {
 };
 
 /// `x` is the table behind `problem`, if that is at hand.
-FarEnd look_at_far_end(const Problem& problem, const ModelOptions& model, const Table* x, Workers& workers);
+FarEnd look_at_far_end(const Problem& problem, const ModelOptions& model, const Table* x,
+                       Workers& workers);
 
 /// An orthonormal basis for the allowed columns of X, found from the rows themselves. Least squares
 /// on it is well conditioned, whatever they are. It takes as much memory as they do when dense.
 class OrthonormalBasis {
  public:
-  OrthonormalBasis(const Source& source, const Problem& problem, const Ids& features, Workers& workers);
+  OrthonormalBasis(const Source& source, const Problem& problem, const Ids& features,
+                   Workers& workers);
 
   [[nodiscard]] MatrixView values() const { return view_of(values_); }
   /// Restates a model of the basis as one of X.

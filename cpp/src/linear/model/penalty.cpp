@@ -37,7 +37,7 @@ Penalty::Penalty(const Problem& problem, const ModelOptions& model, const Vector
     const double ratio = (model.standardize ? scales[j] : 1) / problem.x_scaling.scale[j];
     lasso[j] = factor * ratio;
     ridge_per_l2[j] = lasso[j] * ratio;
- ridge[j] = l2 > 0 ? l2 * ridge_per_l2[j] : 0;
+    ridge[j] = l2 > 0 ? l2 * ridge_per_l2[j] : 0;
     least = std::min(least, lasso[j]);
 
     l2_units.push_back(1 / lasso[j] / ratio);
