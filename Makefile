@@ -32,7 +32,7 @@ lint: .venv-test/loofit
 sanitize: .venv-test/tools
 	set -e; for kind in address,undefined thread; do \
 	  tree=build/sanitize-$${kind%%,*}; \
-	  cmake -S . -B $$tree -G Ninja -DLOOFIT_TESTS=ON -DLOOFIT_DISPATCH=OFF -DCMAKE_BUILD_TYPE=None \
+	  cmake -S . -B $$tree -G Ninja -DLOOFIT_TESTS=ON -DCMAKE_BUILD_TYPE=None \
 	    -DLOOFIT_EIGEN_DIR=$(EIGEN) \
 	    -DCMAKE_CXX_FLAGS="-Og -w -fsanitize=$$kind -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS"; \
 	  cmake --build $$tree --parallel $(JOBS); \

@@ -6,7 +6,8 @@ find_package(Threads REQUIRED)
 # What every private source is compiled with. Eigen gets a namespace of its own so that the
 # linker cannot merge our copy with that of a caller who uses another version or other flags.
 function(loofit_configure target eigen_namespace)
-  target_include_directories(${target} PRIVATE include src)
+  target_include_directories(${target} PRIVATE
+    ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/include ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/src)
   target_include_directories(${target} SYSTEM PRIVATE ${LOOFIT_EIGEN_DIR})
   target_compile_definitions(${target} PRIVATE Eigen=${eigen_namespace} EIGEN_DONT_PARALLELIZE)
   if(MSVC)

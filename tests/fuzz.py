@@ -4,6 +4,7 @@ The tests run a few hundred. For more: python tests/fuzz.py 10000
 """
 
 import faulthandler
+import re
 import sys
 from collections import Counter
 
@@ -11,6 +12,13 @@ import numpy as np
 import scipy.sparse as sp
 
 import loofit
+
+# What is wrong with the input. Any other error, such as a solver's, fails the call.
+REFUSALS = re.compile(
+    "contains (NaN|infinity|a value beyond)|orders of magnitude|at least 2|zero (for|on) all"
+    "|too (much in scale|large)|so much in scale|y has a range|overflows|limit|max_features"
+    "|variant='corrected'|l1 is fixed|give only one|two splits|sums to more|missing values"
+)
 
 
 def pick(rng, *choices):
@@ -57,7 +65,7 @@ def model_options(rng, p):
 
 
 def call(seed):
-    """Return the name of the refusal, or "fitted" after checking that the results are finite."""
+    """Return "refused", or "fitted" after checking that the results are finite."""
     rng = np.random.default_rng(seed)
     n, p = pick(rng, 1, 2, 3, 5, 12, 40, 130), pick(rng, 1, 2, 3, 7, 20, pick(rng, 4, 60, 300))
     with np.errstate(all="ignore"):
@@ -93,8 +101,10 @@ def call(seed):
                 ),
             }[kind].fit(X, y, **rows)
             results = [model.predict(X), *model.predict_interval(X)]
-    except (ValueError, TypeError, MemoryError) as error:
-        return type(error).__name__
+    except ValueError as error:
+        if not REFUSALS.search(str(error)):
+            raise
+        return "refused"
     assert all(np.isfinite(result).all() for result in results), f"seed {seed} is not finite"
     return "fitted"
 

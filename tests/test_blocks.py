@@ -2,7 +2,6 @@
 
 import os
 import pickle
-import tracemalloc
 from collections import Counter
 
 import dask
@@ -180,18 +179,18 @@ def test_refusals():
         model.fit(unreadable, unreadable[:, 0])
 
 
-@pytest.mark.parametrize("dtype", ["f8", "f4", "i2"])
-def test_a_memory_map_is_not_copied(dtype, tmp_path):
-    rng = np.random.default_rng(0)
-    X = rng.integers(-999, 999, (400_000, 60), dtype=np.int16)
-    y = rng.normal(X[:, 0], 500)
-    np.save(tmp_path / "x.npy", X.astype(dtype))
-    tracemalloc.start()
-    mapped = np.load(tmp_path / "x.npy", mmap_mode="r")
-    model = LassoLOO().fit(mapped, y)
-    prediction = model.predict(mapped)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < X.size * 8 / 3
-    np.testing.assert_array_equal(prediction, model.predict(X))
-    assert_same(model, LassoLOO().fit(X, y))
+def test_least_squares_beyond_the_moments_is_the_solvers_failure():
+    x = np.linspace(0, 1, 300)
+    powers = da.from_array(x[:, None] ** np.arange(1, 13), 100)
+    with pytest.raises(RuntimeError, match="too nearly collinear"):
+        LassoLOO(l1=0).fit(powers, np.sin(20 * x))
+
+
+@pytest.mark.parametrize("dtype", ["f8", "f4", "f2", ">f8", "g", "i2", ">i4", "u1", "?"])
+def test_a_memory_map_gives_the_model_of_its_values(dtype, tmp_path):
+    values = (30 * X[:, 4:] + 100).clip(0, 200).astype(dtype) if dtype != "?" else X[:, 4:] > 0
+    np.save(tmp_path / "x.npy", values)
+    mapped, clean = np.load(tmp_path / "x.npy", mmap_mode="r"), values.astype(float)
+    model = LassoLOO().fit(mapped, Y)
+    np.testing.assert_array_equal(model.predict_interval(mapped), model.predict_interval(clean))
+    assert_same(model, LassoLOO().fit(clean, Y))

@@ -113,11 +113,80 @@ def test_input_past_the_limits_is_refused_unread(estimator):
         CAP_MEMORY,
         f"""
         for shape in {shapes}:
-            X = np.broadcast_to(1.0, shape)
-            with pytest.raises(ValueError, match="limit"):
-                {estimator.__name__}().fit(X, X[:, 0])
+            for X in (np.broadcast_to(1.0, shape), np.broadcast_to(np.int8(1), shape)):
+                with pytest.raises(ValueError, match="limit"):
+                    {estimator.__name__}().fit(X, X[:, 0])
         """,
     )
+
+
+@linux_only
+@pytest.mark.parametrize("dtype", ["f8", "f4", "i2"])
+def test_a_memory_map_is_not_copied(dtype, tmp_path):
+    """As doubles it would take 240 MB, and the cap covers native memory too."""
+    rng = np.random.default_rng(0)
+    np.save(tmp_path / "x.npy", rng.integers(-999, 999, (300_000, 100)).astype(dtype))
+    run(
+        f"""
+        X = np.load({str(tmp_path / "x.npy")!r}, mmap_mode="r")
+        y = np.random.default_rng(0).normal(X[:, 0], 500)
+        """,
+        CAP_MEMORY,
+        """
+        model = LassoLOO(n_threads=1).fit(X, y)
+        assert abs(model.coef_[0] - 1) < 0.01 and model.predict(X).shape == y.shape
+        with pytest.raises(MemoryError):
+            X + np.zeros(100)
+        """,
+    )
+
+
+@linux_only
+def test_ctrl_c_is_noticed_all_through_a_large_sparse_fit():
+    """No stretch without a look at signals is over a quarter of the call's processor time."""
+    run("""
+        import signal, time, scipy.sparse as sp
+        rng, rows = np.random.default_rng(0), 600_000
+        columns = (rng.integers(0, 5000, (rows, 50)) + 5000 * np.arange(50)).ravel()
+        X = sp.csr_array((rng.random(columns.size), columns, 50 * np.arange(rows + 1)))
+        y, noticed = rng.normal(size=rows), [time.thread_time()]
+        signal.signal(signal.SIGALRM, lambda *_: noticed.append(time.thread_time()))
+        signal.setitimer(signal.ITIMER_REAL, 0.01, 0.01)
+        enet_path(X, y, max_features=1, n_threads=1)
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        assert np.diff(noticed).max() < (noticed[-1] - noticed[0]) / 4
+    """)
+
+
+@pytest.mark.parametrize("verbose", [False, True])
+def test_the_interpreter_exits_cleanly_while_a_thread_fits(verbose):
+    run(f"""
+        import threading, time
+
+        def fit_for_ever(model, X, y):
+            while True:
+                model.fit(X, y)
+
+        for model, rows in [(KernelRegressor, 30_000), (LassoLOO, 300), (ElasticNetLOO, 30_000)]:
+            arguments = model(verbose={verbose}), *smooth(rows, 8)
+            threading.Thread(target=fit_for_ever, args=arguments, daemon=True).start()
+
+        class Lingers:
+            def __del__(self, sleep=time.sleep):
+                sleep(0.3)
+
+        lingers = Lingers()
+        time.sleep(0.3)
+    """)
+
+
+def test_the_default_thread_count_keeps_to_a_quota():
+    run("""
+        import joblib
+        from loofit._inputs import check_threads
+        joblib.cpu_count = lambda: 1
+        assert check_threads(None) == 1
+    """)
 
 
 def test_verbose_shows_a_bar_and_quiet_shows_nothing(estimator, capsys):

@@ -10,7 +10,7 @@ import pytest
 
 from bench import workloads
 from loofit import ElasticNetLOO
-from loofit._base import FORMAT
+from loofit._formats import FORMAT
 
 FIXTURES = Path(__file__).parent / "fixtures"
 X, Y = workloads.smooth(60, 3)
@@ -24,6 +24,43 @@ def test_saved_models_open_whole(estimator, version):
     np.testing.assert_allclose(model.predict(queries), prediction, rtol=1e-5)
     np.testing.assert_allclose(model.predict_interval(queries), interval, rtol=1e-5)
     assert set(vars(model)) - {"feature_names_in_"} == set(vars(estimator().fit(X, Y)))
+
+
+def damaged(state):
+    """Copies of a nested state, each with one entry replaced by something that no fit gives."""
+    for key, value in state.items() if isinstance(state, dict) else enumerate(state):
+        damages = ["text"]
+        if isinstance(value, dict | list):
+            damages += damaged(value)
+        elif isinstance(value, np.ndarray):
+            whole = value.dtype.kind == "i"
+            damages.append(np.append(value, -(10**9) if whole else np.nan))
+            damages += [value + (10**9 if whole else np.inf)] * (value.size > 0)
+        elif not isinstance(value, str):
+            damages.append(value + (7 if isinstance(value, int) else np.nan))
+        for damage in damages:
+            copy = state.copy()
+            copy[key] = damage
+            yield copy
+
+
+def test_any_damage_to_the_native_state_is_refused(estimator):
+    saved = FIXTURES / f"format-{FORMAT}" / f"{estimator.__name__}.pickle"
+    model, queries, _, _ = pickle.loads(saved.read_bytes())
+    state = model.__getstate__()
+    name = "_model_" if "_model_" in state else "_intervals_"
+
+    def open_and_use(native_state):
+        model.__setstate__({**state, name: native_state})
+        model.predict_interval(queries)
+
+    for damage in damaged(state[name]):
+        with pytest.raises(ValueError, match="corrupt"):
+            open_and_use(damage)
+
+
+def test_a_pickle_names_no_private_module(estimator):
+    assert b"loofit._" not in pickle.dumps(estimator().fit(X, Y))
 
 
 def test_round_trips(estimator):
@@ -48,14 +85,13 @@ def test_other_formats_are_refused(estimator, number, message):
         ("coef_", np.ones((1, 1, 3))),
         ("coef_", np.full(3, np.nan)),
         ("intercept_", np.ones(4)),
-        ("_held_out_", [(np.ones(3), np.ones(2), 3.0)]),
-        ("_held_out_", [(np.ones(0), np.ones(0), 3.0)]),
+        ("_intervals_", [{}]),
     ],
 )
 def test_corrupt_linear_state_is_refused(name, value):
     model = ElasticNetLOO().fit(X, Y)
     setattr(model, name, value)
-    with pytest.raises(ValueError, match=r"features|coef|dimensional|malformed"):
+    with pytest.raises(ValueError, match=r"features|coef|dimensional|corrupt"):
         model.predict_interval(X)
 
 

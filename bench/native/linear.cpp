@@ -41,7 +41,7 @@ void run(loofit::Index rows, loofit::Index columns) {
   time_best("path", [&] { enet_path(data); });
   time_best("loo", [&] { loo_residuals(data, {&fit.l1, 1}); });
   time_best("predict", [&] { predict(fit, data.x); });
-  time_best("interval", [&] { interval_half_width(fit.held_out); });
+  time_best("interval", [&] { predict_interval(fit, data.x); });
 }
 
 }  // namespace

@@ -88,7 +88,7 @@ void merged_rows_give_one_result_on_any_threads() {
   options.max_stages = 10;
   const KernelEnsembleFit one = fit_kernel_ensemble(table.data(), options, {1, {}});
   const KernelEnsembleFit three = fit_kernel_ensemble(table.data(), options, {3, {}});
-  CHECK(one.model.values == three.model.values);
+  CHECK(predict(one.model, table.view(500)) == predict(three.model, table.view(500)));
   CHECK(table.error_of(one.model) < 0.2);
   CHECK(table.error_of(fit_kernel_regression(table.data(), {{0.02, 0.05, 0.1}}).model) < 0.05);
 }
@@ -102,8 +102,9 @@ void bad_input_is_named() {
   KernelModel model = fit_kernel_ensemble(table.data()).model;
   CHECK(throws<std::invalid_argument>("columns",
                                       [&] { predict(model, MatrixView::column(table.y)); }));
-  model.stage_spans.back() += 1000;
-  CHECK(throws<std::invalid_argument>("corrupt", [&] { predict(model, table.view(1)); }));
+  KernelParts parts = model.parts();
+  std::get<JointComponent>(parts.components.back()).stage_spans.back() += 1000;
+  CHECK(throws<std::invalid_argument>("corrupt", [&] { model = KernelModel(parts); }));
   CHECK(throws<std::invalid_argument>("corrupt", [&] { predict(KernelModel(), table.view(1)); }));
   table.x[7] = std::numeric_limits<double>::quiet_NaN();
   CHECK(throws<std::invalid_argument>("X contains NaN",

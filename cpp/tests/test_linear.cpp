@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <random>
+#include <type_traits>
 
 #include "check.hpp"
 #include "loofit/blockwise.hpp"
@@ -13,6 +14,9 @@ namespace {
 using namespace loofit;
 using loofit::testing::throws;
 using Values = std::vector<double>;
+
+static_assert(std::is_constructible_v<VectorView, Values&>);
+static_assert(!std::is_constructible_v<VectorView, Values>, "a view would outlive a temporary");
 
 struct Sample {
   Sample(Index n, Index p, double density = 1) : rows(n), cols(p), x(n * p), y(n) {
@@ -145,6 +149,28 @@ void the_callback_can_interrupt() {
   CHECK(throws<Interrupted>("", [&] { fit_elastic_net(sample.dense(), {}, stop); }));
 }
 
+void an_interrupted_blockwise_search_can_go_on() {
+  const Sample sample(300, 40);
+  const LinearData data = sample.dense();
+  const Execution stop{1, [](const Progress&) { return false; }};
+  BlockwiseSearch search(moments_of(data), {});
+  while (!search.has_chosen()) {
+    const LooSums sums = BlockwisePass(moments_of(data), {}, search.request()).curve_sums(data);
+    CHECK(throws<Interrupted>("", [&] { search.update(sums, stop); }));
+    search.update(sums);
+  }
+  CHECK(close(search.finish(search.leave_out(data).sums)[0].coef, fit_elastic_net(data)[0].coef));
+}
+
+void intervals_hold_most_rows() {
+  const Sample sample(400, 10);
+  const Interval bounds = predict_interval(fit_elastic_net(sample.dense())[0], sample.sparse().x);
+  Index inside = 0;
+  for (Index i = 0; i < 400; ++i)
+    inside += bounds.lower[i] < sample.y[i] && sample.y[i] < bounds.upper[i] ? 1 : 0;
+  CHECK(inside > 350 && inside < 380);
+}
+
 void bad_input_is_named() {
   using Error = std::invalid_argument;
   Sample sample(20, 3);
@@ -165,5 +191,6 @@ void bad_input_is_named() {
 int main() {
   return loofit::testing::run(
       paths_are_optimal, loo_is_a_refit, options_give_the_same_for_sparse_and_dense,
-      threads_and_blocks_change_nothing, the_callback_can_interrupt, bad_input_is_named);
+      threads_and_blocks_change_nothing, the_callback_can_interrupt,
+      an_interrupted_blockwise_search_can_go_on, intervals_hold_most_rows, bad_input_is_named);
 }

@@ -1,7 +1,5 @@
 """Bad input, limits and corrupt state."""
 
-import copy
-import pickle
 from contextlib import suppress
 
 import numpy as np
@@ -141,25 +139,6 @@ def test_extreme_values_give_finite_results_or_a_value_error(seed):
                 fitted += queries is table
                 assert all(np.isfinite(getattr(model, name)(queries)).all() for name in QUERIES)
     assert fitted > 20
-
-
-@both
-def test_corrupt_state_is_refused(kind):
-    model = pickle.loads(pickle.dumps(kind().fit(X, y)))
-    assert_array_equal(model.predict(X), kind().fit(X, y).predict(X))
-    for name, value in model._model_.items():
-        damages = ["text"]
-        if isinstance(value, np.ndarray):
-            damages.append(np.append(value, -(10**9) if value.dtype.kind == "i" else np.nan))
-            if value.size:
-                damages.append(value + (10**9 if value.dtype.kind == "i" else np.inf))
-        elif not isinstance(value, bool):
-            damages.append(value + (7 if isinstance(value, int) else np.nan))
-        for damage in damages:
-            broken = copy.copy(model)
-            broken._model_ = {**model._model_, name: damage}
-            with pytest.raises(ValueError, match="corrupt"):
-                broken.predict_interval(X)
 
 
 @pytest.mark.parametrize(

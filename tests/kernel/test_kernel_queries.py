@@ -38,6 +38,16 @@ def test_gradients_match_finite_differences(template):
         assert_allclose(model.predict_gradient(queries)[:, j] * 2 * step[j], change, atol=1e-10)
 
 
+def test_the_gradient_holds_where_a_plane_is_restrained():
+    rng = np.random.default_rng(0)
+    X, queries = rng.normal(size=(150, 2)), rng.normal(0, 2, (400, 2))
+    model = KernelRegressor(degree=1, bandwidth=0.4).fit(X, np.sin(3 * X[:, 0]) + rng.normal(0, 0.2, 150))
+    assert 1.5 < np.abs(model.predict(queries)).max() < 5
+    for j, step in enumerate(1e-5 * np.eye(2)):
+        change = (model.predict(queries + step) - model.predict(queries - step)) / 2e-5
+        assert np.mean(np.abs(model.predict_gradient(queries)[:, j] - change) < 1e-3) > 0.98
+
+
 @variants
 def test_a_result_depends_on_neither_its_batch_nor_the_threads(template):
     X, y = uneven_table(700)

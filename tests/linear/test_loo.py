@@ -101,7 +101,8 @@ def test_exact_on_hard_families(family):
     for share in (0.3, 1e-2, 1e-4):
         l1 = share * enet_path(X, y).l1[0]
         expected, unique = unique_predictions(X, y, l1)
-        assert_matches(loo_residuals(X, y, l1) * unique, expected * unique, y, share)
+        assert unique.any(), share
+        assert_matches(loo_residuals(X, y, l1)[unique], expected[unique], y, share)
     for variant in ("naive", "corrected"):
         l1 = 0.02 * enet_path(X, y).l1[0]
         found = loo_residuals(X, y, l1, 0.01, variant=variant)
@@ -111,6 +112,7 @@ def test_exact_on_hard_families(family):
 def test_rows_of_leverage_one_get_their_exact_residual():
     X, y = FAMILIES["singleton_indicators"](np.random.default_rng(1))
     alone = X[:, np.count_nonzero(X, axis=0) == 1].any(axis=1)
+    assert alone.any()
     for l1 in (1e-3, 0):
         closed = loo_residuals(X, y, l1, method="closed-form")
         assert_matches(closed[alone], Model().loo(X, y, l1)[alone], y)
@@ -164,6 +166,21 @@ def test_copies_leave_together():
     assert_matches(model.loo_residuals_, expected, y)
     twice = LassoLOO().fit(np.tile(X, (2, 1)), np.tile(y, 2))
     np.testing.assert_allclose(twice.coef_, LassoLOO().fit(X, y).coef_, atol=1e-10)
+
+
+def test_copies_are_found_in_a_converted_memory_map(tmp_path):
+    rng = np.random.default_rng(0)
+    X = rng.integers(-999, 999, (30_000, 50), dtype=np.int16)
+    np.save(tmp_path / "x.npy", np.tile(X, (3, 1)))
+    y = np.tile(rng.normal(X[:, 0], 500), 3)
+    assert LassoLOO().fit(np.load(tmp_path / "x.npy", mmap_mode="r"), y).n_duplicates_ == 60_000
+
+
+def test_the_result_names_its_engines():
+    X, y = workloads.linear(200, 10, 4)
+    assert LassoLOO().fit(X, y).loo_engines_ == ("pivots",)
+    assert LassoLOO().fit(X, y, groups=np.arange(200) % 2).loo_engines_ == ("refit",)
+    assert ElasticNetLOO(l1=0, l2=3).fit(*workloads.linear(16, 420, 100)).loo_engines_ == ("dual",)
 
 
 def test_coincidences_of_discrete_data_are_not_copies():

@@ -24,13 +24,13 @@ def tied_rows(rng, values=4, make=KernelRegressor):
     return missed(make().fit(X[::2], y[::2]), X[1::2], y[1::2]), 0.12
 
 
-@trap({"makes": ALL[2:]}, {"visits": 3, "makes": ALL})
-def new_subjects(rng, visits=8, makes=KERNELS):
+@trap({"visits": 3}, {"visits": 12})
+def new_subjects(rng, visits=8):
     subjects = 9600 // visits
     subject = np.repeat(np.arange(subjects), visits)
     X = np.c_[rng.normal(size=(subjects, 3))[subject], rng.random(9600)]
     y = X[:, 0] + 2 * X[:, 3] + rng.normal(size=subjects)[subject] + rng.normal(0, 0.2, 9600)
-    fits = [make().fit(X[:2400], y[:2400], groups=subject[:2400]) for make in makes]
+    fits = [make().fit(X[:2400], y[:2400], groups=subject[:2400]) for make in ALL]
     return max(missed(fit, X[2400:], y[2400:]) for fit in fits), 0.14
 
 

@@ -54,7 +54,5 @@ if __name__ == "__main__":
             found, most = np.transpose(
                 [run(np.random.default_rng(s)) for s in range(int(sys.argv[1]))]
             )
-            print(
-                f"{np.sum(found <= most):3} passed  median {np.median(found):<9.3g} worst {found.max():<9.3g} of {most[0]:<6.3g} {name}",
-                flush=True,
-            )
+            figures = f"median {np.median(found):<9.3g} worst {found.max():<9.3g} of {most[0]:<6}"
+            print(f"{np.sum(found <= most):3} passed  {figures} {name}", flush=True)

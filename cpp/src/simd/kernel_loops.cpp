@@ -335,7 +335,7 @@ LOOFIT_FLATTEN void add_slopes(const Neighbourhood<T> tile, const LocalFit<T> fi
   }
 }
 
-/// A plane's value as the local mean plus a share of what the plane adds to it. The share is 1
+/// A plane's value, of which only a share counts beyond one unit from the local mean. The share is 1
 /// unless the query is too far from the rows' mean, as measured by their own spread.
 template <class T>
 struct Restraint {
@@ -347,11 +347,12 @@ struct Restraint {
     const Lanes<T> excess = variance * mass / ((1 + fit.reach * fit.reach) * (1 + unshifted));
     inverse_mass = mass.inverse();
     mean = weighted_sum * inverse_mass;
-    share = fit.reach > 0 ? Lanes<T>(excess.max(T(1)).rsqrt()) : Lanes<T>::Ones();
-    const Lanes<T> by_log_excess = (share < T(1)).select(share * (mean - plane) / 2, T(0));
+    const Lanes<T> anchor = mean + (plane - mean).max(T(-1)).min(T(1));
+    share = (fit.reach * (plane - mean).abs() > fit.reach).select(excess.max(T(1)).rsqrt(), T(1));
+    const Lanes<T> by_log_excess = (share < T(1)).select(share * (anchor - plane) / 2, T(0));
     by_variance = by_log_excess / variance.max(kTiny<T>);
     by_mass = by_log_excess * inverse_mass / (1 + unshifted);
-    value = (share < T(1)).select(mean + share * (plane - mean), plane);
+    value = (share < T(1)).select(anchor + share * (plane - anchor), plane);
   }
 
   Lanes<T> inverse_mass, mean, share, value;

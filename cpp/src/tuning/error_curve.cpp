@@ -95,38 +95,20 @@ bool ErrorCurve::has_flattened(Index size) const {
   return bend > 0 && slope * slope / (2 * bend) < kPolicy.least_promise;
 }
 
-bool ErrorCurve::is_smoothed() const {
-  return space_.smoothing > 0 && space_.l1.empty() && space_.measure != Measure::cross_validation;
-}
-
 void ErrorCurve::finish() {
-  points_.smoothed =
-      is_smoothed() ? smoothed(points_.l1, points_.error, space_.smoothing) : points_.error;
+  points_.smoothed = space_.is_smoothed() ? smoothed(points_.l1, points_.error, space_.smoothing) : points_.error;
 }
 
 // Smoothing flatters the rise that ended the curve, as it sees nothing of what would follow.
 Index ErrorCurve::best_point() const {
   const Index unseen = state_ == State::risen ? points_past_minimum() : 0;
-  const Index best = first_least({points_.smoothed.data(), length(points_.l1) - unseen});
-  if (!is_smoothed() || space_.features < space_.rows) return best;
-  const double limit = norm_limit(points_.smoothed[best]);
-  Index allowed = 1;
-  while (allowed <= best && squared_norms_[allowed] <= limit) ++allowed;
-  return first_least({points_.smoothed.data(), allowed});
+  return first_least({points_.smoothed.data(), length(points_.l1) - unseen});
 }
 
-double ErrorCurve::norm_limit(double least) const {
-  const auto rows = static_cast<double>(space_.rows);
-  // The strongest correlation as a squared normal score, and how many features would reach it.
-  const double score =
-      -rows * std::log1p(-std::min(std::pow(space_.strongest_correlation, 2), 1 - 1e-15)) + 1e-9;
-  const double log_chance = std::log(static_cast<double>(space_.features)) -
-                            (score + std::log(std::acos(0.0) * score)) / 2;
-  const double evidence =
-      std::sqrt(rows) * std::log(std::max(points_.error.front(), kNoError) / least) -
-      kPolicy.evidence_per_log_odds * std::min(log_chance, 0.0);
-  return kPolicy.chance_variance *
-         std::exp(kPolicy.limit_growth * std::max(evidence - kPolicy.chance_evidence, 0.0));
+double ErrorCurve::harmless_l1(double l1) const {
+  Index end = 1;
+  while (points_.l1[end - 1] > l1 && squared_norms_[end] <= kPolicy.chance_variance) ++end;
+  return points_.l1[end - 1] == l1 ? l1 : points_.l1[first_least({points_.smoothed.data(), end})];
 }
 
 double ErrorCurve::score() const {

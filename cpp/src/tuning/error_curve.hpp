@@ -49,15 +49,15 @@ class ErrorCurve {
   [[nodiscard]] double score() const;
   /// The l1 that a rule picks. There must be a point.
   [[nodiscard]] double best_l1(Rule rule) const;
+ /// The best l1, from `l1` up, among those whose model could do little harm if it fitted only noise.
+ [[nodiscard]] double harmless_l1(double l1) const;
 
  private:
   enum class State { open, risen, flat, inflated };
 
   [[nodiscard]] Index best_point() const;
-  /// The most that `squared_norm` may be, given the least error of the curve.
-  [[nodiscard]] double norm_limit(double least) const;
   [[nodiscard]] bool far_end_promises(Index size) const;
-  [[nodiscard]] bool is_smoothed() const;
+  
   [[nodiscard]] Index points_past_minimum() const;
   [[nodiscard]] bool is_clearly_above_least(double error, Index size) const;
   [[nodiscard]] bool inflates(double generalized, double freedom, const UnitWeights& weights) const;

@@ -98,9 +98,9 @@ struct KernelPolicy {
   /// Each tuned bandwidth lowers the leave-one-out error as much as this many coefficients would,
   /// since it can single out a row's nearest neighbour. Intervals allow for that.
   Index coefficients_per_bandwidth = 3;
-  /// A local plane is followed so many standard deviations from the mean of its rows, times the
+  /// A steep local plane is followed so many standard deviations from the mean of its rows, times the
   /// root of one plus their weight. Further out, a few close rows would give it any slope.
-  double plane_reach = 3;
+  double plane_reach = 2;
 };
 
 inline constexpr KernelPolicy kKernelPolicy;

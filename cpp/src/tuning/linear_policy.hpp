@@ -39,18 +39,18 @@ struct LinearPolicy {
   Index long_path = 400;
   double least_promise = 0.02;
 
-  // Chance dips. Among more features than rows, a lasso fits noise well enough to fool any held-out
-  // error now and then. What such a model can cost is the variance of its predictions, so that is
-  // limited until there is evidence of a signal.
+  // Chance dips. Among more features than rows, a lasso now and then fits noise well enough to fool
+  // a held-out error. What such a model can cost is the variance of its predictions, so that is
+  // limited unless there is evidence of a signal.
 
-  /// The limit without evidence, as a share of the variance of y.
-  double chance_variance = 0.045;
-  /// Evidence is the curve's fall in log(error), times the root of the row count, plus this much
-  /// for each factor of e by which the strongest correlation is unlikely.
+  /// The limit, as a share of the variance of y.
+  double chance_variance = 0.05;
+  /// Evidence is the fall in the logarithm of the exact error, times the root of the number of units,
+  /// plus this much for each factor of e by which the strongest correlation is unlikely.
   double evidence_per_log_odds = 0.3;
-  /// Pure noise seldom gives more. Beyond it, the logarithm of the limit grows at this rate.
-  double chance_evidence = 2.5;
-  double limit_growth = 2.5;
+  /// Pure noise seldom gives more than this, plus so much times log(features / rows).
+  double chance_evidence = 0.75;
+  double chance_per_log_width = 1;
 
   // When the closed form cannot be trusted.
 

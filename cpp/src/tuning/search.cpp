@@ -43,23 +43,48 @@ Search::Curves Search::follow_schedule(Request& request) const {
   }
 }
 
-Search::Curves Search::finalists(const Curves& curves) const {
-  const ErrorCurve* best = curves[best_of(scores_of(curves))];
-  const bool run_off = space_.l1.empty() && space_.l2.empty() && best->key().l2 > 0 &&
-                       space_.measure == Measure::closed_form &&
+std::optional<double> Search::exact_error(const Choice& point, Request& request) const {
+  const auto found = exact_.find({point.curve.l2, point.l1});
+  if (found != exact_.end()) return found->second;
+  request.finalists.push_back(point);
+  return std::nullopt;
+}
+
+const ErrorCurve* Search::winner(const Curves& curves, Request& request) const {
+  const ErrorCurve *lasso = curves.front(), *best = curves[best_of(scores_of(curves))];
+  const bool run_off = space_.l1.empty() && space_.l2.empty() && best != lasso && space_.measure == Measure::closed_form &&
                        space_.rows < kLinearPolicy.run_off_rows * space_.features;
-  return run_off ? Curves{curves.front(), best} : Curves{best};
+  if (!run_off) return best;
+  const auto without = exact_error({lasso->key(), lasso->best_l1(Rule::min)}, request);
+  const auto with = exact_error({best->key(), best->best_l1(Rule::min)}, request);
+  if (!without || !with) return nullptr;
+  return *with * (1 + kLinearPolicy.ridge_margin / std::sqrt(units_)) < *without ? best : lasso;
+}
+
+bool Search::shows_signal(double error_ratio) const {
+  const auto rows = static_cast<double>(space_.rows), features = static_cast<double>(space_.features);
+  // The strongest correlation as a squared normal score, and how many features would reach it.
+  const double score = 1e-9 - rows * std::log1p(-std::min(std::pow(space_.strongest_correlation, 2), 1 - 1e-15));
+  const double log_chance = std::log(features) - (score + std::log(std::acos(0.0) * score)) / 2;
+  const double evidence = -std::sqrt(units_) * std::log(error_ratio) - kLinearPolicy.evidence_per_log_odds * std::min(log_chance, 0.0);
+  return evidence > kLinearPolicy.chance_evidence + kLinearPolicy.chance_per_log_width * std::log(features / rows);
+}
+
+std::optional<Choice> Search::choose(const Curves& curves, Request& request) const {
+  const ErrorCurve* curve = winner(curves, request);
+  if (curve == nullptr || curve->points().l1.empty()) return std::nullopt;
+  const Choice choice{curve->key(), curve->best_l1(space_.rule)};
+  const Choice harmless{choice.curve, curve->harmless_l1(choice.l1)};
+  if (harmless.l1 == choice.l1 || !space_.is_smoothed() || space_.features < space_.rows) return choice;
+  const auto error = exact_error({choice.curve, curve->best_l1(Rule::min)}, request);
+  if (!error) return std::nullopt;
+  return shows_signal(*error / curve->points().error.front()) ? choice : harmless;
 }
 
 std::optional<Search::Request> Search::next() const {
   Request request;
   const Curves curves = follow_schedule(request);
-  if (!request.curves.empty()) return request;
-  const Curves rivals = finalists(curves);
-  if (rivals.size() == 1 || ridge_wins_.has_value()) return std::nullopt;
-  for (const ErrorCurve* rival : rivals) {
-    request.finalists.push_back({rival->key(), rival->best_l1(Rule::min)});
-  }
+  if (request.curves.empty() && (choose(curves, request) || request.finalists.empty())) return std::nullopt;
   return request;
 }
 
@@ -69,17 +94,15 @@ void Search::tell(ErrorCurve curve) {
   told_.insert_or_assign(key, std::move(curve));
 }
 
-void Search::tell(const std::vector<ErrorSums>& finalists, const UnitWeights& weights) {
-  const double margin = 1 + kLinearPolicy.ridge_margin / std::sqrt(weights.units);
-  ridge_wins_ = weights.error(finalists.at(1)) * margin < weights.error(finalists.at(0));
+void Search::tell(const Choice& finalist, const ErrorSums& exact, const UnitWeights& weights) {
+  exact_[{finalist.curve.l2, finalist.l1}] = weights.error(exact);
+  units_ = weights.units;
 }
 
 Search::Result Search::result() const {
   Request nothing;
   const Curves curves = follow_schedule(nothing);
-  const ErrorCurve& winner = *finalists(curves).at(ridge_wins_.value_or(false) ? 1 : 0);
-  Result result;
-  if (!winner.points().l1.empty()) result.choice = {winner.key(), winner.best_l1(space_.rule)};
+  Result result{choose(curves, nothing), {}};
   for (const ErrorCurve* curve : curves) result.curves.push_back(curve->points());
   return result;
 }

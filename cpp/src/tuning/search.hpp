@@ -26,7 +26,7 @@ class Search {
     /// Curves that later requests may ask for. Telling them early saves rounds, and changes
     /// nothing.
     std::vector<CurveKey> spare_curves;
-    /// Points whose exact errors are wanted: none, or the lasso's best and then the best ridge's.
+    /// Points whose exact errors are wanted.
     std::vector<Choice> finalists;
   };
 
@@ -44,7 +44,7 @@ class Search {
   /// An empty curve, to be told its points and handed back.
   [[nodiscard]] ErrorCurve open(CurveKey key) const { return {space_, key}; }
   void tell(ErrorCurve curve);
-  void tell(const std::vector<ErrorSums>& finalists, const UnitWeights& weights);
+  void tell(const Choice& finalist, const ErrorSums& exact, const UnitWeights& weights);
 
   /// Once nothing more is asked for.
   [[nodiscard]] Result result() const;
@@ -57,11 +57,17 @@ class Search {
   /// The curve at l2 that can be trusted, or null if it has not been told.
   [[nodiscard]] const ErrorCurve* sound_curve(double l2) const;
   [[nodiscard]] CurveKey key_to_measure(double l2) const;
-  [[nodiscard]] Curves finalists(const Curves& curves) const;
+  /// Goes as far as exact errors are known, and adds those it lacks to `request`.
+  [[nodiscard]] std::optional<Choice> choose(const Curves& curves, Request& request) const;
+  [[nodiscard]] const ErrorCurve* winner(const Curves& curves, Request& request) const;
+  [[nodiscard]] std::optional<double> exact_error(const Choice& point, Request& request) const;
+  /// Whether an exact error, over that of the empty model, is too low to be chance.
+  [[nodiscard]] bool shows_signal(double error_ratio) const;
 
   SearchSpace space_;
   std::map<CurveKey, ErrorCurve> told_;
-  std::optional<bool> ridge_wins_;
+  std::map<std::pair<double, double>, double> exact_;  // By l2 and l1.
+ double units_ = 0;
 };
 
 }  // namespace loofit

@@ -12,7 +12,11 @@ enum class Measure { closed_form, exact, cross_validation };
 
 /// All that a search knows of the problem and the options.
 struct SearchSpace {
-  Index rows = 0;
+  [[nodiscard]] bool is_smoothed() const {
+ return smoothing > 0 && l1.empty() && measure != Measure::cross_validation;
+ }
+
+ Index rows = 0;
   Index features = 0;
   /// The l2 that shrinks a typical coefficient by half; 0 if nothing is penalized.
   double l2_unit = 0;

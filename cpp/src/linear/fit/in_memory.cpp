@@ -152,11 +152,9 @@ ElasticNetFit fit_in_memory(const Source& source, Index target, IdSpan groups,
   Search search(search_space(*data.problem, options, far_end));
   while (const auto request = search.next()) {
     measurer.measure(request->curves, search, workers);
-    std::vector<ErrorSums> errors;
     for (const Choice& finalist : request->finalists) {
-      errors.push_back(errors_of(data, measurer.exact(finalist, workers).values));
+      search.tell(finalist, errors_of(data, measurer.exact(finalist, workers).values), unit_weights(data));
     }
-    if (!errors.empty()) search.tell(errors, unit_weights(data));
   }
 
   if (reports) workers.begin_stage("exact leave-one-out", 1);
