@@ -65,7 +65,7 @@ Index ErrorCurve::points_past_minimum() const {
 
 bool ErrorCurve::is_clearly_above_least(double error, Index size) const {
   const auto rows = static_cast<double>(space_.rows);
-  double margin = std::max(kPolicy.clear_rise / std::sqrt(rows), kPolicy.least_clear_rise);
+  double margin = kPolicy.clear_rise / std::sqrt(rows);
   if (key_.l2 < space_.l2_unit / 2) {
     const auto in_vain = static_cast<double>(size - size_at_least_);
     margin *= std::clamp(1 - in_vain / (kPolicy.patience * rows), 0.0, 1.0);

@@ -25,8 +25,7 @@ struct KernelPolicy {
   double least_unevenness = 0.1;
   double most_unevenness = 0.4;
   /// How closely the warp then follows that function: no closer than its noise, times sqrt(rows).
-  double warp_tolerance = 0.02;
-  double rank_noise = 0.4;
+double rank_noise = 0.4;
 
   // The survey of residuals.
 
@@ -43,12 +42,10 @@ struct KernelPolicy {
   Index most_admitted = 24;
   /// The inverse bandwidths that resolve a grid, in bins, and a few labels. Many need more,
   /// or all the others together would outweigh a row's own.
-  double scale_per_bin = 2;
+  double scale_per_bin = 1;
   double separating_scale = 2;
-  /// A scale that is asked for again is worth a search only if it is this much finer.
-  double finer = 1.5;
-
-  // The stages.
+  
+// The stages.
 
   /// With more features than this, each opens at a wider bandwidth: squared distances add up, and
   /// a kernel on all of them must still reach some rows.
@@ -60,12 +57,9 @@ struct KernelPolicy {
   double doubtful_errors = 2;
   /// A fall in the loss by a smaller share is not progress to an automatic patience.
   double least_progress = 1e-4;
-  /// That patience, as the logarithm of the narrowing to try in vain,
-  double patience = 0.6;
-  double patience_per_feature = 0.15;
-  /// unless the loss rises by this factor.
-  double clearly_worse = 1.05;
-  /// A feature whose structure is known to be this many times finer than its bandwidth closes that
+  /// That patience, as the logarithm of the narrowing to try in vain.
+ double patience = 0.65;
+/// A feature whose structure is known to be this many times finer than its bandwidth closes that
   /// gap by a factor of `leap` a stage. Many stages that change nothing would overfit the others.
   double far_behind = 32;
   double leap = 4;
@@ -77,12 +71,10 @@ struct KernelPolicy {
 
   /// A larger plan has more chances to fit the noise, so its loss must be below this share.
   double clear_gain = 0.99;
-  /// If a search leaves this share of the loss, its features were admitted by chance.
-  double little_explained = 0.95;
-  /// Tests on up to so many rows miss weak features. Where half of at most `few_features` matter,
+  /// Tests on up to so many rows miss weak features. Where half of the features matter,
   /// the others probably do too, and all are tried.
   Index few_rows = 1000;
-  Index few_features = 24;
+  
   /// Each search costs as much as the first.
   int most_searches = 6;
   int most_failed_searches = 2;
@@ -91,10 +83,6 @@ struct KernelPolicy {
 
   /// Where the search starts for a feature that shows no structure. At 0 it could not move.
   double faint_scale = 0.25;
-  /// A scan of scales ends once the error has risen by this factor from a minimum that explains
-  /// this share of the variance.
-  double scan_rise = 1.1;
-  double scan_explained = 0.5;
   /// Each tuned bandwidth lowers the leave-one-out error as much as this many coefficients would,
   /// since it can single out a row's nearest neighbour. Intervals allow for that.
   Index coefficients_per_bandwidth = 3;

@@ -35,19 +35,15 @@ std::vector<double> first_round(const SearchSpace& space) {
 }
 
 bool weaker_may_help(const std::vector<Tried>& tried, Index weakest) {
-  const bool weakest_is_best =
-      best_of(tried) <= weakest &&
-      tried[weakest].score < kPolicy.weaker_gain * tried[weakest + 1].score;
-  const double over_lasso = weakest == 1 ? tried[1].score / tried[0].score : 0;
-  const bool ridge_matters = over_lasso < kPolicy.ridge_helps || over_lasso > kPolicy.ridge_harms;
-  return weakest_is_best && ridge_matters && tried[0].score > kExactFit;
+  const bool beats_lasso = weakest == 0 || tried[1].score < kPolicy.ridge_helps * tried[0].score;
+  return best_of(tried) == weakest && beats_lasso && tried[0].score > kExactFit;
 }
 
 bool stronger_may_help(const SearchSpace& space, const std::vector<Tried>& tried, int power) {
   const Index best = best_of(tried);
   const double score = tried.back().score;
   const bool strongest_is_best =
-      best + 1 == length(tried) && tried.end()[-2].score / score > kPolicy.stronger_gain;
+      best + 1 == length(tried);
   const bool below_dense =
       std::pow(10.0, power) * static_cast<double>(space.rows) < static_cast<double>(space.features);
   return strongest_is_best || (below_dense && score < kPolicy.close_to_best * tried[best].score);

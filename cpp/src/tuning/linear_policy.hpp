@@ -17,17 +17,12 @@ struct LinearPolicy {
   double past_last_knot = 20;
   /// So it is once the lasso's penalty is this share of the ridge's.
   double ridge_dominates = 0.1;
-  /// A lasso on wide data ends this share of the rows short of interpolation, where the fit hardly
-  /// changes and the closed form is mostly noise.
-  double saturation_margin = 0.05;
-
-  // Where it ends.
+  
+// Where it ends.
 
   /// An error is clearly above the least one by a share of this over the root of the row count,
-  /// which is how the noise in a difference of errors falls,
+  /// which is how the noise in a difference of errors falls.
   double clear_rise = 3;
-  /// but by no less than this.
-  double least_clear_rise = 0.005;
   /// So many such points in a row end a curve. A guarded one has longer steps, and needs one fewer.
   Index points_past_minimum = 3;
   /// Under a weak ridge, a dip long after the last gain is chance. So the rise that counts as clear
@@ -59,9 +54,6 @@ struct LinearPolicy {
   double plain_slack = 0.2;
   /// and on a guarded one.
   double guarded_slack = 0.9;
-  /// Beyond this share of the rows in features, a guarded curve is exact throughout. Correcting
-  /// only the rows above the mean leverage would bias it low.
-  double near_interpolation = 0.8;
   /// A plain curve is inflated if it exceeds generalized cross-validation by this factor plus
   /// `clear_rise`. That gives every row the mean leverage, so the two agree where both are sound,
   double inflation = 1.15;
@@ -83,14 +75,10 @@ struct LinearPolicy {
   /// Beyond these a ridge is lost in rounding, or leaves nothing of the fit.
   int lowest_power = -10;
   int highest_power = 5;
-  /// A weaker ridge is tried while the weakest has at most this share of the next one's error,
-  double weaker_gain = 0.995;
-  /// and still differs from the lasso: by helping, or by doing real harm.
+  /// A weaker ridge is tried while the weakest is best, and has at most this share of the lasso's
+  /// error.
   double ridge_helps = 0.98;
-  double ridge_harms = 1.1;
-  /// A stronger one is tried while the strongest is best by this factor.
-  double stronger_gain = 1.001;
-  /// Many weak effects want a ridge of about columns / rows, so below that it need only be this
+  /// A stronger one is tried while the strongest is best. Many weak effects want a ridge of about columns / rows, so below that it need only be this
   /// close to the best.
   double close_to_best = 1.03;
   /// With fewer rows per column, the closed form is harder on the lasso than on a ridge, so exact

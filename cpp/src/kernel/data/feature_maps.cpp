@@ -136,7 +136,7 @@ Knots evened(const Knots& all, const std::vector<double>& sample, bool alone) {
   if (unevenness > tolerated) {
     map = {{all.x[0]}, {0}};
     trace(all, 0, last,
-          std::max(kKernelPolicy.warp_tolerance, kKernelPolicy.rank_noise / std::sqrt(rows)), map);
+          kKernelPolicy.rank_noise / std::sqrt(rows), map);
     map = rounded(rounded(map));
     const double share = (1 + unevenness * unevenness) / 2;
     const double by_rank = share / deviation(map, sample);

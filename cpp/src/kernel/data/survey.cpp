@@ -151,11 +151,11 @@ class Survey {
 
   /// A grid is a weak test of a straight line, so that gets one of its own.
   void test_trend(const Coded& axis, Finding& finding) const {
-    const double mean = std::accumulate(axis.codes.begin(), axis.codes.end(), 0.0) /
-                        static_cast<double>(terms_.size());
+    double mean = 0;
+    for (const auto& [at, i] : axis.sorted) mean += at / static_cast<double>(terms_.size());
     Bin trend;
-    for (Index i = 0; i < length(terms_); ++i) {
-      const double offset = axis.codes[i] - mean;
+    for (const auto& [at, i] : axis.sorted) {
+      const double offset = at - mean;
       trend.sum += offset * terms_[i].sum;
       trend.variance += offset * offset * terms_[i].variance;
     }
@@ -196,7 +196,7 @@ bool adopt(const Finding& finding, const Survey& survey, Plan& plan) {
       plan.least_scales.push_back(0);
       changed = true;
     }
-    if (scale > kKernelPolicy.finer * plan.least_scales[at]) {
+    if (scale >  plan.least_scales[at]) {
       plan.least_scales[at] = scale;
       changed = true;
     }

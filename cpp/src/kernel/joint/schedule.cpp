@@ -53,19 +53,13 @@ bool Schedule::tell(double loss) {
   stalled_ = !(loss < milestone_ * (1 - (rules_.patience ? 0 : kKernelPolicy.least_progress)));
   if (!stalled_) milestone_ = loss;
   stale_ = !stalled_ || most_behind() >= 0 ? 0 : stale_ + 1;
-  // Where structure is known to be, a rising loss is no reason to give up early.
-  const bool hasty =
-      !rules_.patience && *std::max_element(least_scales_.begin(), least_scales_.end()) == 0;
-  const bool hopeless = hasty && stale_ > 2 && loss > kKernelPolicy.clearly_worse * best_;
-  over_ = ++stages_ == rules_.max_stages || loss == 0 || stale_ > patience() || hopeless;
+  over_ = ++stages_ == rules_.max_stages || loss == 0 || stale_ > patience() ;
   return is_best;
 }
 
 Index Schedule::patience() const {
   if (rules_.patience) return *rules_.patience;
-  const double narrowing = kKernelPolicy.patience +
-                           kKernelPolicy.patience_per_feature * static_cast<double>(scales_.size());
-  return static_cast<Index>(std::min(narrowing / -std::log(rules_.shrink), 1e6)) + 1;
+  return static_cast<Index>(std::min(kKernelPolicy.patience / -std::log(rules_.shrink), 1e6)) + 1;
 }
 
 Index Schedule::most_behind() const {

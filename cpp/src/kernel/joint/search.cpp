@@ -27,16 +27,6 @@ Ids with_test_rows(Ids chosen, const std::vector<Fold>& folds) {
   return chosen;
 }
 
-/// The features that residuals have shown structure in. The others were admitted by chance if they
-/// explained so little.
-Plan confirmed(const Plan& plan) {
-  std::vector<Index> kept;
-  for (Index j = 0; j < length(plan.features); ++j) {
-    if (plan.least_scales[j] > 0) kept.push_back(j);
-  }
-  return {picked(plan.features, kept), picked(plan.least_scales, kept)};
-}
-
 double loss_of(const Ensemble& ensemble) { return ensemble.stages.losses.back(); }
 
 class Search {
@@ -84,10 +74,6 @@ class Search {
          searches < most_searches && failures < kKernelPolicy.most_failed_searches; ++searches) {
       const HeldOut& held_out = best.stages.held_out;
       if (!widen(plan, rows_, maps_, held_out.rows, held_out.errors, workers)) break;
-      if (loss_of(best) > kKernelPolicy.little_explained * best.stages.losses.front() &&
-          !rules_.from_range) {
-        plan = confirmed(plan);
-      }
       if (!attempt(plan)) ++failures;
     }
     if (!merging) return best;
@@ -114,7 +100,7 @@ class Search {
     const Index all = length(whole.features);
     const Index kept = length(screened.features);
     return rows_.training() <= kKernelPolicy.few_rows && kept < all &&
-           all <= std::min(2 * kept, kKernelPolicy.few_features);
+           all <= 2 * kept;
   }
 
   Plan first_plan(Workers& workers) {

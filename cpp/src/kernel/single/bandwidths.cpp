@@ -1,7 +1,6 @@
 #include "kernel/single/bandwidths.hpp"
 
 #include <cmath>
-#include <limits>
 
 #include "kernel/data/pilot.hpp"
 #include "kernel/data/survey.hpp"
@@ -35,15 +34,13 @@ class Tuner {
   /// Doubles the scales of `features` from `scales` on, and keeps the best that was seen.
   void scan(Scales scales, const Ids& features, Workers& workers) {
     rows_.arrange(scales, workers);
-    double least = std::numeric_limits<double>::infinity();
+    
     for (int step = 0; step < kMostDoublings; ++step) {
-      const double error = consider(scales, workers);
-      least = std::min(least, error);
+      consider(scales, workers);
       const std::vector<double>& masses = rows_.held_out().masses;
       const auto alone =
           std::count_if(masses.begin(), masses.end(), [](double mass) { return mass < 1; });
-      if (2 * alone > length(masses) ||
-          (error > kKernelPolicy.scan_rise * least && least < 1 - kKernelPolicy.scan_explained))
+      if (2 * alone > length(masses))
         return;
       for (const Index j : features) scales[j] *= 2;
     }
@@ -84,7 +81,7 @@ class Tuner {
     const double loss = least_ = error(kernel_, before, workers);
     Plan plan{id_range(0, length(before)), before};
     // A descent finds what is only a little finer.
-    for (double& scale : plan.least_scales) scale *= 4;
+    for (double& scale : plan.least_scales) scale *= 3;
     const Scales reached = plan.least_scales;
     if (!widen(plan, rows, maps_, rows_.held_out().rows, rows_.held_out().errors, workers))
       return false;
@@ -92,7 +89,7 @@ class Tuner {
     Ids finer;
     for (Index j = 0; j < length(before); ++j) {
       if (plan.least_scales[j] == reached[j]) continue;
-      start[j] = plan.least_scales[j] / 2;
+      start[j] = plan.least_scales[j];
       finer.push_back(j);
     }
     best_.clear();
@@ -167,7 +164,7 @@ Scales first_minimum(SingleLoo& sample, const std::vector<Index>& chosen, const 
     Scales scales(dims, kKernelPolicy.faint_scale);
     for (Index k = 0; k < length(plan.features); ++k) {
       scales[plan.features[k]] =
-          std::clamp(plan.least_scales[k] / 2, kKernelPolicy.faint_scale, kLargestScale<double>);
+          std::clamp(plan.least_scales[k], kKernelPolicy.faint_scale, kLargestScale<double>);
     }
     tuner.scan(scales, plan.features, workers);
   }

@@ -27,10 +27,7 @@ double L1Grid::planned() const {
 
 bool L1Grid::saturated(double l1) const {
   const Problem& problem = path_.problem();
-  const auto margin =
-      static_cast<Index>(kLinearPolicy.saturation_margin * static_cast<double>(problem.rows));
-  const Index limit = problem.rows - (problem.size() >= problem.rows ? margin : 0);
-  return stop_at_saturation_ && path_.size_at(l1) + (problem.centred ? 1 : 0) >= limit;
+  return stop_at_saturation_ && path_.size_at(l1) + (problem.centred ? 1 : 0) >= problem.rows;
 }
 
 // Short where a large active set grows fast, and long where it has settled.

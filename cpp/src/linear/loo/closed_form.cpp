@@ -219,9 +219,8 @@ double ClosedForm::least_slack(double l1) const {
   if (!guard_) return kLeastSlack;
   const double used =
       static_cast<double>(path_.size_at(l1) + 1) / static_cast<double>(data_.problem->rows);
-  if (guard_ == Guard::plain) return std::max(kLeastSlack, kLinearPolicy.plain_slack * (1 - used));
-  if (used > kLinearPolicy.near_interpolation && used <= 1) return kInfinity;
-  return std::max(kLeastSlack, kLinearPolicy.guarded_slack * (1 - used));
+  const double share = guard_ == Guard::plain ? kLinearPolicy.plain_slack : kLinearPolicy.guarded_slack;
+  return std::max(kLeastSlack, share * (1 - used));
 }
 
 LooTasks ClosedForm::run(VectorView l1, const LooTasks& /*tasks*/, const ResidualSink& sink,
