@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from bench import workloads
-from bench.timing import Timing, best_of_runs, in_child
+from bench.timing import REPEAT_SECONDS, Timing, best_of_runs, in_child
 from bench.workloads import Array
 
 TEST_ROWS = 1_000
@@ -21,6 +21,9 @@ class Case:
     y: Array
     X_test: Any
     y_test: Array
+    settings: dict[str, Any] = field(default_factory=dict)
+    per_row: dict[str, Any] = field(default_factory=dict)
+    """Options of the estimator and of its fit, which cv.glmnet is given too."""
 
     @classmethod
     def split(cls, X: Any, y: Array, test_rows: int = TEST_ROWS) -> Case:
@@ -29,14 +32,29 @@ class Case:
     def rmse(self, prediction: Array) -> float:
         return float(np.sqrt(np.mean((prediction - self.y_test) ** 2)))
 
-    def measure(self, make: Callable[[], Any], **fit_options: Any) -> Timing:
+    def with_option(self, option: str, seed: int) -> Case:
+        rows = len(self.y)
+        weights = np.random.default_rng(seed).uniform(0.5, 2, rows)
+        changes: dict[str, dict[str, Any]] = {
+            "none": {},
+            "groups": {"per_row": {"groups": np.arange(rows) // 5}},
+            "weights": {"per_row": {"sample_weight": weights}},
+            "positive": {"settings": {"positive": True}},
+            "cv": {"settings": {"cv": 10}},
+        }
+        return replace(self, **changes[option])
+
+    def measure(
+        self, make: Callable[..., Any], repeat_seconds: float = REPEAT_SECONDS, **fit_options: Any
+    ) -> Timing:
         """Time an estimator's fit in this process. The value is its test RMSE."""
         return best_of_runs(
-            lambda: make().fit(self.X, self.y, **fit_options),
+            lambda: make(**self.settings).fit(self.X, self.y, **self.per_row, **fit_options),
             lambda model: self.rmse(model.predict(self.X_test)),
+            repeat_seconds,
         )
 
-    def fit(self, make: Callable[[], Any], **fit_options: Any) -> Timing:
+    def fit(self, make: Callable[..., Any], **fit_options: Any) -> Timing:
         return in_child(lambda: self.measure(make, **fit_options))
 
 

@@ -24,7 +24,7 @@ def run(report: Report) -> None:
         case = cases.linear(*shape, report.seed) if calls else None
         for call in calls:
             CALLS[call](report, f"{call} {workload}", case)
-    for call, target in (("lasso", 20), ("path", 5)):
+    for call, target in (("lasso", 25), ("path", 5)):
         ratios = [report.ratios.get(f"{call} {workload}", 0) for workload in LINEAR]
         if all(ratio > 0 for ratio in ratios):
             report.check(f"{call}, geometric mean", geometric_mean(ratios), at_least=target)

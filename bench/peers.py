@@ -18,13 +18,14 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from bench.cases import Case
-from bench.timing import Timing, in_child
+from bench.timing import REPEAT_SECONDS, Timing, in_child
 
 Peer = Callable[[Case], Timing]
 
 HERE = Path(__file__).parent
 ADELIE_PYTHON = HERE.parent / ".venv-adelie" / "bin" / "python"
 RATIOS = [0.1, 0.5, 0.7, 0.9, 0.95, 1.0]
+OPTIONS = ["groups", "weights", "positive", "cv"]
 
 
 def estimator(make: Callable[[], Any]) -> Peer:
@@ -41,13 +42,21 @@ def standardized(make: Callable[[], Any]) -> Peer:
     return measure
 
 
-def external(program: str | Path, script: str, cores: int, ratios: list[float]) -> Peer:
+def external(
+    program: str | Path,
+    script: str,
+    cores: int,
+    ratios: list[float],
+    repeat_seconds: float = REPEAT_SECONDS,
+) -> Peer:
     """A script that times itself, and writes the time, the intercept and the coefficients."""
 
     def measure(case: Case) -> Timing:
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
-            case.y.tofile(folder / "y")
+            arrays = {"y": case.y, "repeat": repeat_seconds, **case.settings, **case.per_row}
+            for part, values in arrays.items():
+                np.asarray(values, dtype=np.float64).tofile(folder / part)
             if sp.issparse(case.X):
                 for part in ("data", "indices", "indptr"):
                     getattr(case.X.tocsc(), part).astype(np.float64).tofile(folder / part)

@@ -29,12 +29,16 @@ class Timing:
     note: str = ""
 
 
-def best_of_runs(work: Callable[[], Any], score: Callable[[Any], Any] | None = None) -> Timing:
-    """Repeat `work` for about a second, and score its result outside the timing."""
+def best_of_runs(
+    work: Callable[[], Any],
+    score: Callable[[Any], Any] | None = None,
+    repeat_seconds: float = REPEAT_SECONDS,
+) -> Timing:
+    """Repeat `work` for a while, and score its result outside the timing."""
     before = _peak_megabytes()
     times: list[float] = []
     extra = math.nan
-    while not times or sum(times) < REPEAT_SECONDS:
+    while not times or sum(times) < repeat_seconds:
         result = None  # Not held during the next run.
         start = time.perf_counter()
         result = work()

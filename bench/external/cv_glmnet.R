@@ -18,13 +18,19 @@ x <- if (file.exists("X")) {
   )
 }
 set.seed(0)
-folds <- sample(rep_len(1:10, length(y)))
+groups <- if (file.exists("groups")) doubles("groups") + 1 else seq_along(y)
+folds <- sample(rep_len(1:10, max(groups)))[groups]
+weights <- if (file.exists("sample_weight")) doubles("sample_weight")
+lowest <- if (file.exists("positive")) 0 else -Inf
 
 times <- c()
-while (sum(times) < 1) {
+while (sum(times) < doubles("repeat")) {
   start <- Sys.time()
   fits <- lapply(ratios, function(ratio) {
-    cv.glmnet(x, y, alpha = ratio, foldid = folds, parallel = cores > 1)
+    cv.glmnet(
+      x, y,
+      weights = weights, alpha = ratio, lower.limits = lowest, foldid = folds, parallel = cores > 1
+    )
   })
   times <- c(times, as.numeric(Sys.time() - start, units = "secs"))
 }

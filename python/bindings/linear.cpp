@@ -41,7 +41,7 @@ ElasticNetOptions search_options(const py::dict& given) {
 
 constexpr std::array kStopReasons = {"complete", "l1_min", "past_minimum", "max_features",
                                      "noise_floor"};
-constexpr std::array kEngines = {"closed-form", "pivots", "dual", "refit"};
+constexpr std::array kEngines = {"closed-form", "pivots", "dual", "refit", "many-fold"};
 
 py::dict to_python(ElasticNetPath&& path) {
   return py::dict("n_features"_a = path.n_features, "l2"_a = path.l2,

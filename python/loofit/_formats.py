@@ -44,6 +44,7 @@ def _from_format_1(state: State) -> None:
         state["_intervals_"] = [_linear_intervals(*held) for held in state.pop("_held_out_")]
         targets = np.shape(state["coef_"])[:-1]
         state["loo_engines_"] = [()] * targets[0] if targets else ()
+        state["loo_method_"] = ["exact"] * targets[0] if targets else "exact"
     if "_model_" in state:
         state["_model_"] = _kernel_parts(state["_model_"])
         state["_label_kinds_"] = {}

@@ -41,7 +41,9 @@ def test_gradients_match_finite_differences(template):
 def test_the_gradient_holds_where_a_plane_is_restrained():
     rng = np.random.default_rng(0)
     X, queries = rng.normal(size=(150, 2)), rng.normal(0, 2, (400, 2))
-    model = KernelRegressor(degree=1, bandwidth=0.4).fit(X, np.sin(3 * X[:, 0]) + rng.normal(0, 0.2, 150))
+    model = KernelRegressor(degree=1, bandwidth=0.4).fit(
+        X, np.sin(3 * X[:, 0]) + rng.normal(0, 0.2, 150)
+    )
     assert 1.5 < np.abs(model.predict(queries)).max() < 5
     for j, step in enumerate(1e-5 * np.eye(2)):
         change = (model.predict(queries + step) - model.predict(queries - step)) / 2e-5

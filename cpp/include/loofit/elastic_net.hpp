@@ -147,6 +147,7 @@ enum class Engine {
   pivots,       ///< Exact: active-set steps from the full fit.
   dual,         ///< Exact: conjugate gradients on the rows x rows system.
   refit,        ///< Exact: a path of its own.
+  many_folds,   ///< Approximate: refits by descent, each without a small share of the rows.
 };
 
 struct ElasticNetFit {

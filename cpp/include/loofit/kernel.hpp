@@ -96,8 +96,8 @@ struct JointComponent {
   int degree = 0;
   double damping = 0;
   /// Once a local plane is `y_scale` away from the mean of its rows, it is followed only so many of
-/// their standard deviations out, and further as they grow in number. 0: any distance.
-double reach = 0;
+  /// their standard deviations out, and further as they grow in number. 0: any distance.
+  double reach = 0;
 
   std::vector<Index> features;     ///< The features that the stages may use.
   std::vector<double> scales;      ///< Stages x `features`: inverse bandwidths, in coordinates.

@@ -61,11 +61,10 @@ class SparseStore : public ColumnStore {
   SparseStore(const Table& x, const Scaling& standard, const Vector& shares, Workers& workers)
       : x_(x), inverse_(x.cols()), full_slot_(x.cols(), -1) {
     scaling = standard;
-    // Centring later would cancel where the mean dwarfs the scale. Few entries of such a column
-    // are zero, so it is stored centred and in full.
+    // An off-centre column is stored centred and in full.
     for (Index j = 0; j < x.cols(); ++j) {
       inverse_[j] = scaling.inverse(j);
-      if (inverse_[j] > 0 && std::abs(scaling.origin[j] + scaling.mean[j]) > 2 * scaling.scale[j]) {
+      if (scaling.is_off_centre(j)) {
         full_slot_[j] = length(full_columns_);
         full_columns_.push_back(j);
       } else {

@@ -165,4 +165,38 @@ void Reader::fill(IdSpan rows, const double* factors, double* out, Index row_ste
   }
 }
 
+Vector combined(const Table& x, const Scaling& scaling, const Ids& features, const Vector& coef,
+                IdSpan rows, Workers& workers) {
+  Ids read;
+  Vector sums = Vector::Zero(rows.size);
+  if (x.is_sparse()) {
+    Vector by_row = Vector::Zero(x.rows());
+    for (Index i = 0; i < coef.size(); ++i) {
+      const Index j = features[i];
+      if (scaling.is_off_centre(j)) {
+        read.push_back(i);
+        continue;
+      }
+      const auto [ids, values, size] = x.by_columns().line(j);
+      if (size > 4096) workers.checkpoint();
+      for (Index at = 0; at < size; ++at)
+        by_row[ids[at]] += coef[i] * (values[at] * scaling.inverse(j));
+      sums[0] += coef[i] * scaling.standardize(j, 0);
+    }
+    sums = gather(by_row, rows).array() + double{sums[0]};
+  } else {
+    read = id_range(0, coef.size());
+  }
+  if (read.empty()) return sums;
+  const Ids columns = picked(features, read);
+  const Vector weights = gather(coef, read);
+  const Reader reader(x, scaling, columns);
+  for_blocks(workers, rows.size, 64, flops(weights.size(), 10), [&](Index begin, Index end) {
+    Matrix values(weights.size(), end - begin);
+    reader.read_transposed(slice(rows, begin, end - begin), values);
+    add_product(sums.segment(begin, end - begin), values, weights, Transposed::left);
+  });
+  return sums;
+}
+
 }  // namespace loofit

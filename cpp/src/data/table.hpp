@@ -16,6 +16,10 @@ struct Scaling {
   Vector scale;
 
   [[nodiscard]] double inverse(Index j) const { return scale[j] > 0 ? 1 / scale[j] : 0; }
+  /// Centring such a column after a product with it would cancel digits. Few of its entries are 0.
+  [[nodiscard]] bool is_off_centre(Index j) const {
+    return scale[j] > 0 && std::abs(origin[j] + mean[j]) > 2 * scale[j];
+  }
   [[nodiscard]] double standardize(Index j, double x) const {
     return ((x - origin[j]) - mean[j]) * inverse(j);
   }
@@ -105,5 +109,9 @@ class Reader {
   std::vector<Column> columns_;
   std::vector<std::int32_t> slots_;  // Sparse only: where each column of the table goes, or -1.
 };
+
+/// For each of `rows`, the sum of its standardized `features` times `coef`.
+Vector combined(const Table& x, const Scaling& scaling, const Ids& features, const Vector& coef,
+                IdSpan rows, Workers& workers);
 
 }  // namespace loofit

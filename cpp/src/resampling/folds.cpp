@@ -36,14 +36,7 @@ std::vector<Fold> random_folds(const Grouping& groups, Index count, std::uint64_
   require(count <= std::max<Index>(kMostListedRows / rows, 10), "cv asks for ", count,
           " folds, too many for this many rows: the limit is ",
           std::max<Index>(kMostListedRows / rows, 10));
-  std::vector<std::int32_t> fold_of_group(groups.count);
-  const std::uint64_t stream = scramble(seed);
-  for (Index u = 0; u < groups.count; ++u) {
-    if (u % kBlock == 0) workers.checkpoint();
-    fold_of_group[u] = static_cast<std::int32_t>(u % count);
-    std::swap(fold_of_group[u], fold_of_group[random_below(u + 1, stream + u)]);
-  }
-
+  const Ids fold_of_group = dealt_at_random(groups.count, count, seed);
   std::vector<Fold> folds(count);
   workers.parallel_for(count, 20.0 * static_cast<double>(rows * count), [&](Index f) {
     Fold fold;

@@ -16,6 +16,13 @@ InstructionSet active_instruction_set();
 
 }  // namespace loofit::simd
 
+// Lanes stay in registers only if every Eigen expression is inlined.
+#ifdef __GNUC__
+#define LOOFIT_FLATTEN __attribute__((flatten, noinline))
+#else
+#define LOOFIT_FLATTEN
+#endif
+
 /// Defines `const Table& name()`, the table of `simd/<name>.cpp` for this processor.
 #ifdef LOOFIT_WIDE_VARIANTS
 #define LOOFIT_DISPATCH(Table, name)                                                             \

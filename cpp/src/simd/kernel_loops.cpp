@@ -6,13 +6,6 @@
 #include <limits>
 #include <type_traits>
 
-// Lanes stay in registers only if every Eigen expression is inlined.
-#ifdef __GNUC__
-#define LOOFIT_FLATTEN __attribute__((flatten, noinline))
-#else
-#define LOOFIT_FLATTEN
-#endif
-
 namespace loofit::simd {
 namespace {
 
@@ -335,8 +328,8 @@ LOOFIT_FLATTEN void add_slopes(const Neighbourhood<T> tile, const LocalFit<T> fi
   }
 }
 
-/// A plane's value, of which only a share counts beyond one unit from the local mean. The share is 1
-/// unless the query is too far from the rows' mean, as measured by their own spread.
+/// A plane's value, of which only a share counts beyond one unit from the local mean. The share is
+/// 1 unless the query is too far from the rows' mean, as measured by their own spread.
 template <class T>
 struct Restraint {
   /// `variance` is the first entry of the inverse of the plane's matrix.

@@ -30,4 +30,15 @@ inline Ids sample_indices(Index count, Index limit) {
   return sample;
 }
 
+/// For each of `count` items, one of so many `hands`, which end up as equal as can be.
+inline Ids dealt_at_random(Index count, Index hands, std::uint64_t seed) {
+  Ids dealt(count);
+  const std::uint64_t stream = scramble(seed);
+  for (Index i = 0; i < count; ++i) {
+    dealt[i] = i % hands;
+    std::swap(dealt[i], dealt[random_below(i + 1, stream + i)]);
+  }
+  return dealt;
+}
+
 }  // namespace loofit

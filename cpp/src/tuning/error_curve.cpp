@@ -42,30 +42,36 @@ void ErrorCurve::tell(const CurvePoint& point, const UnitWeights& weights) {
   if (freedom > 0) least_generalized_ = std::min(least_generalized_, generalized);
   const bool guarded = key_.guard == Guard::guarded;
   if (!guarded && inflates(generalized, freedom, weights)) state_ = State::inflated;
-  if (!is_open() || far_end_promises(point.size)) return;
+  last_size_ = point.size;
+  if (!is_open() || far_end_promises(point.size, 1)) return;
   if (points_above_ >= points_past_minimum() &&
       point.size >= std::min(space_.rows / 2, kPolicy.short_path)) {
     state_ = State::risen;
-  } else if (guarded && has_flattened(point.size)) {
-    state_ = State::flat;
+  } else if (space_.sampled && has_levelled_off()) {
+    state_ = State::level;
   }
 }
 
 // No later point has less error than the noise, plus the variance of as many features as are in
 // now.
-bool ErrorCurve::far_end_promises(Index size) const {
+bool ErrorCurve::far_end_promises(Index size, double margin) const {
   const double freedom = 1 - static_cast<double>(size) / static_cast<double>(space_.rows);
   const bool reaches_it = key_.l2 == 0 || !space_.l2.empty();
-  return reaches_it && space_.far_noise < least_generalized_ * freedom;
+  return reaches_it && margin * space_.far_noise < least_generalized_ * freedom;
+}
+
+bool ErrorCurve::falls_short_of_far_end() const {
+  return space_.l1.empty() && is_open() &&
+         far_end_promises(last_size_, 1 + kPolicy.clear_rise / std::sqrt(space_.units));
 }
 
 Index ErrorCurve::points_past_minimum() const {
-  return kPolicy.points_past_minimum - (key_.guard == Guard::guarded ? 1 : 0);
+  return kPolicy.points_past_minimum - (space_.sampled ? 2 : key_.guard == Guard::guarded ? 1 : 0);
 }
 
 bool ErrorCurve::is_clearly_above_least(double error, Index size) const {
   const auto rows = static_cast<double>(space_.rows);
-  double margin = kPolicy.clear_rise / std::sqrt(rows);
+  double margin = space_.sampled ? 0 : kPolicy.clear_rise / std::sqrt(rows);
   if (key_.l2 < space_.l2_unit / 2) {
     const auto in_vain = static_cast<double>(size - size_at_least_);
     margin *= std::clamp(1 - in_vain / (kPolicy.patience * rows), 0.0, 1.0);
@@ -83,20 +89,16 @@ bool ErrorCurve::inflates(double generalized, double freedom, const UnitWeights&
   return generalized < least_error_ && error > generalized * allowed;
 }
 
-// By the parabola through the last three points.
-bool ErrorCurve::has_flattened(Index size) const {
-  const std::vector<double>&l1 = points_.l1, &error = points_.error;
-  const Index last = length(l1) - 1;
-  if (last < 2 || l1[last] == 0 || size < kPolicy.long_path) return false;
-  const auto step = [&](Index i) { return std::log(l1[i - 1] / l1[i]); };
-  const auto rise = [&](Index i) { return std::log(error[i] / error[i - 1]) / step(i); };
-  const double bend = 2 * (rise(last) - rise(last - 1)) / (step(last) + step(last - 1));
-  const double slope = std::min(rise(last) + bend * step(last) / 2, 0.0);
-  return bend > 0 && slope * slope / (2 * bend) < kPolicy.least_promise;
+bool ErrorCurve::has_levelled_off() const {
+  const std::vector<double>& error = points_.error;
+  if (error.size() < 3) return false;
+  const double last = error.end()[-2] - error.back(), before = error.end()[-3] - error.end()[-2];
+  return last >= 0 && last < before && before < kPolicy.least_gain * error.back();
 }
 
 void ErrorCurve::finish() {
-  points_.smoothed = space_.is_smoothed() ? smoothed(points_.l1, points_.error, space_.smoothing) : points_.error;
+  points_.smoothed =
+      space_.is_smoothed() ? smoothed(points_.l1, points_.error, space_.smoothing) : points_.error;
 }
 
 // Smoothing flatters the rise that ended the curve, as it sees nothing of what would follow.

@@ -37,11 +37,17 @@ class ErrorCurve {
   void tell(const CurvePoint& point, const UnitWeights& weights);
   /// Smooths, once all is told.
   void finish();
+  /// Whether all points were told, and none came near what least squares is known to reach.
+  [[nodiscard]] bool falls_short_of_far_end() const;
 
   [[nodiscard]] bool is_open() const { return state_ == State::open; }
   /// Whether it must be measured again, guarded. Where features rest on a few rows each, as in
   /// sparse data, the closed form can double the error and hide all that the path gains.
   [[nodiscard]] bool is_inflated() const { return state_ == State::inflated; }
+  /// Whether the last point is not the best.
+  [[nodiscard]] bool has_turned() const {
+    return !points_.error.empty() && points_.error.back() > least_error_;
+  }
   [[nodiscard]] CurveKey key() const { return key_; }
   [[nodiscard]] const LooCurve& points() const { return points_; }
 
@@ -49,19 +55,20 @@ class ErrorCurve {
   [[nodiscard]] double score() const;
   /// The l1 that a rule picks. There must be a point.
   [[nodiscard]] double best_l1(Rule rule) const;
- /// The best l1, from `l1` up, among those whose model could do little harm if it fitted only noise.
- [[nodiscard]] double harmless_l1(double l1) const;
+  /// The best l1, from `l1` up, among those whose model could do little harm if it fitted only
+  /// noise.
+  [[nodiscard]] double harmless_l1(double l1) const;
 
  private:
-  enum class State { open, risen, flat, inflated };
+  enum class State { open, risen, level, inflated };
 
   [[nodiscard]] Index best_point() const;
-  [[nodiscard]] bool far_end_promises(Index size) const;
-  
+  [[nodiscard]] bool far_end_promises(Index size, double margin) const;
+
   [[nodiscard]] Index points_past_minimum() const;
   [[nodiscard]] bool is_clearly_above_least(double error, Index size) const;
   [[nodiscard]] bool inflates(double generalized, double freedom, const UnitWeights& weights) const;
-  [[nodiscard]] bool has_flattened(Index size) const;
+  [[nodiscard]] bool has_levelled_off() const;
 
   SearchSpace space_;
   CurveKey key_;
@@ -69,7 +76,7 @@ class ErrorCurve {
   std::vector<double> squared_norms_;
   double least_error_;
   double least_generalized_;
-  Index size_at_least_ = 0;
+  Index size_at_least_ = 0, last_size_ = 0;
   Index points_above_ = 0;
   State state_ = State::open;
 };

@@ -25,7 +25,7 @@ struct KernelPolicy {
   double least_unevenness = 0.1;
   double most_unevenness = 0.4;
   /// How closely the warp then follows that function: no closer than its noise, times sqrt(rows).
-double rank_noise = 0.4;
+  double rank_noise = 0.4;
 
   // The survey of residuals.
 
@@ -44,8 +44,8 @@ double rank_noise = 0.4;
   /// or all the others together would outweigh a row's own.
   double scale_per_bin = 1;
   double separating_scale = 2;
-  
-// The stages.
+
+  // The stages.
 
   /// With more features than this, each opens at a wider bandwidth: squared distances add up, and
   /// a kernel on all of them must still reach some rows.
@@ -58,8 +58,8 @@ double rank_noise = 0.4;
   /// A fall in the loss by a smaller share is not progress to an automatic patience.
   double least_progress = 1e-4;
   /// That patience, as the logarithm of the narrowing to try in vain.
- double patience = 0.65;
-/// A feature whose structure is known to be this many times finer than its bandwidth closes that
+  double patience = 0.65;
+  /// A feature whose structure is known to be this many times finer than its bandwidth closes that
   /// gap by a factor of `leap` a stage. Many stages that change nothing would overfit the others.
   double far_behind = 32;
   double leap = 4;
@@ -74,7 +74,7 @@ double rank_noise = 0.4;
   /// Tests on up to so many rows miss weak features. Where half of the features matter,
   /// the others probably do too, and all are tried.
   Index few_rows = 1000;
-  
+
   /// Each search costs as much as the first.
   int most_searches = 6;
   int most_failed_searches = 2;
@@ -86,8 +86,8 @@ double rank_noise = 0.4;
   /// Each tuned bandwidth lowers the leave-one-out error as much as this many coefficients would,
   /// since it can single out a row's nearest neighbour. Intervals allow for that.
   Index coefficients_per_bandwidth = 3;
-  /// A steep local plane is followed so many standard deviations from the mean of its rows, times the
-  /// root of one plus their weight. Further out, a few close rows would give it any slope.
+  /// A steep local plane is followed so many standard deviations from the mean of its rows, times
+  /// the root of one plus their weight. Further out, a few close rows would give it any slope.
   double plane_reach = 2;
 };
 

@@ -42,8 +42,7 @@ bool weaker_may_help(const std::vector<Tried>& tried, Index weakest) {
 bool stronger_may_help(const SearchSpace& space, const std::vector<Tried>& tried, int power) {
   const Index best = best_of(tried);
   const double score = tried.back().score;
-  const bool strongest_is_best =
-      best + 1 == length(tried);
+  const bool strongest_is_best = best + 1 == length(tried);
   const bool below_dense =
       std::pow(10.0, power) * static_cast<double>(space.rows) < static_cast<double>(space.features);
   return strongest_is_best || (below_dense && score < kPolicy.close_to_best * tried[best].score);

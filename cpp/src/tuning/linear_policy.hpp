@@ -17,8 +17,8 @@ struct LinearPolicy {
   double past_last_knot = 20;
   /// So it is once the lasso's penalty is this share of the ridge's.
   double ridge_dominates = 0.1;
-  
-// Where it ends.
+
+  // Where it ends.
 
   /// An error is clearly above the least one by a share of this over the root of the row count,
   /// which is how the noise in a difference of errors falls.
@@ -30,9 +30,21 @@ struct LinearPolicy {
   double patience = 0.35;
   /// A path with fewer features is cheap, and is followed on in case a deeper fall follows.
   Index short_path = 64;
-  /// A guarded curve with this many features ends once it promises less than `least_promise`.
-  Index long_path = 400;
-  double least_promise = 0.02;
+
+  // Descent.
+
+  /// Its step in log(l1). Errors of real refits are smooth, and this one loses under 0.3% of them.
+  double descent_log_step = 0.3;
+  /// Below this share of the first l1, the next is 0.
+  double least_descent_l1 = 1e-5;
+  /// A sampled curve has levelled off once a step gains less than this share of the error.
+  double least_gain = 2e-5;
+  /// Folds are made so many that they raise the error of leave-one-out by about this share at most.
+  double fold_bias = 0.007;
+  /// They stand in for it only if it would cost this many times the rest of the fit, or of a fit of
+  /// so many nanoseconds, for which nobody waits.
+  double exact_allowance = 2;
+  double unnoticed_cost = 5e7;
 
   // Chance dips. Among more features than rows, a lasso now and then fits noise well enough to fool
   // a held-out error. What such a model can cost is the variance of its predictions, so that is
@@ -40,8 +52,8 @@ struct LinearPolicy {
 
   /// The limit, as a share of the variance of y.
   double chance_variance = 0.05;
-  /// Evidence is the fall in the logarithm of the exact error, times the root of the number of units,
-  /// plus this much for each factor of e by which the strongest correlation is unlikely.
+  /// Evidence is the fall in the logarithm of the exact error, times the root of the number of
+  /// units, plus this much for each factor of e by which the strongest correlation is unlikely.
   double evidence_per_log_odds = 0.3;
   /// Pure noise seldom gives more than this, plus so much times log(features / rows).
   double chance_evidence = 0.75;
@@ -78,8 +90,8 @@ struct LinearPolicy {
   /// A weaker ridge is tried while the weakest is best, and has at most this share of the lasso's
   /// error.
   double ridge_helps = 0.98;
-  /// A stronger one is tried while the strongest is best. Many weak effects want a ridge of about columns / rows, so below that it need only be this
-  /// close to the best.
+  /// A stronger one is tried while the strongest is best. Many weak effects want a ridge of about
+  /// columns / rows, so below that it need only be this close to the best.
   double close_to_best = 1.03;
   /// With fewer rows per column, the closed form is harder on the lasso than on a ridge, so exact
   /// errors decide between them.

@@ -52,22 +52,31 @@ std::optional<double> Search::exact_error(const Choice& point, Request& request)
 
 const ErrorCurve* Search::winner(const Curves& curves, Request& request) const {
   const ErrorCurve *lasso = curves.front(), *best = curves[best_of(scores_of(curves))];
-  const bool run_off = space_.l1.empty() && space_.l2.empty() && best != lasso && space_.measure == Measure::closed_form &&
+  const bool run_off = space_.l1.empty() && space_.l2.empty() && best != lasso &&
+                       space_.measure == Measure::closed_form &&
                        space_.rows < kLinearPolicy.run_off_rows * space_.features;
+  const double margin = 1 + kLinearPolicy.ridge_margin / std::sqrt(space_.units);
+  if (space_.measure == Measure::many_folds && space_.l1.empty() && space_.l2.empty()) {
+    return best->score() * margin < lasso->score() ? best : lasso;
+  }
   if (!run_off) return best;
   const auto without = exact_error({lasso->key(), lasso->best_l1(Rule::min)}, request);
   const auto with = exact_error({best->key(), best->best_l1(Rule::min)}, request);
   if (!without || !with) return nullptr;
-  return *with * (1 + kLinearPolicy.ridge_margin / std::sqrt(units_)) < *without ? best : lasso;
+  return *with * margin < *without ? best : lasso;
 }
 
 bool Search::shows_signal(double error_ratio) const {
-  const auto rows = static_cast<double>(space_.rows), features = static_cast<double>(space_.features);
+  const auto rows = static_cast<double>(space_.rows),
+             features = static_cast<double>(space_.features);
   // The strongest correlation as a squared normal score, and how many features would reach it.
-  const double score = 1e-9 - rows * std::log1p(-std::min(std::pow(space_.strongest_correlation, 2), 1 - 1e-15));
+  const double score =
+      1e-9 - rows * std::log1p(-std::min(std::pow(space_.strongest_correlation, 2), 1 - 1e-15));
   const double log_chance = std::log(features) - (score + std::log(std::acos(0.0) * score)) / 2;
-  const double evidence = -std::sqrt(units_) * std::log(error_ratio) - kLinearPolicy.evidence_per_log_odds * std::min(log_chance, 0.0);
-  return evidence > kLinearPolicy.chance_evidence + kLinearPolicy.chance_per_log_width * std::log(features / rows);
+  const double evidence = -std::sqrt(space_.units) * std::log(error_ratio) -
+                          kLinearPolicy.evidence_per_log_odds * std::min(log_chance, 0.0);
+  return evidence > kLinearPolicy.chance_evidence +
+                        kLinearPolicy.chance_per_log_width * std::log(features / rows);
 }
 
 std::optional<Choice> Search::choose(const Curves& curves, Request& request) const {
@@ -75,7 +84,8 @@ std::optional<Choice> Search::choose(const Curves& curves, Request& request) con
   if (curve == nullptr || curve->points().l1.empty()) return std::nullopt;
   const Choice choice{curve->key(), curve->best_l1(space_.rule)};
   const Choice harmless{choice.curve, curve->harmless_l1(choice.l1)};
-  if (harmless.l1 == choice.l1 || !space_.is_smoothed() || space_.features < space_.rows) return choice;
+  if (harmless.l1 == choice.l1 || !space_.is_smoothed() || space_.features < space_.rows)
+    return choice;
   const auto error = exact_error({choice.curve, curve->best_l1(Rule::min)}, request);
   if (!error) return std::nullopt;
   return shows_signal(*error / curve->points().error.front()) ? choice : harmless;
@@ -84,7 +94,8 @@ std::optional<Choice> Search::choose(const Curves& curves, Request& request) con
 std::optional<Search::Request> Search::next() const {
   Request request;
   const Curves curves = follow_schedule(request);
-  if (request.curves.empty() && (choose(curves, request) || request.finalists.empty())) return std::nullopt;
+  if (request.curves.empty() && (choose(curves, request) || request.finalists.empty()))
+    return std::nullopt;
   return request;
 }
 
@@ -96,7 +107,6 @@ void Search::tell(ErrorCurve curve) {
 
 void Search::tell(const Choice& finalist, const ErrorSums& exact, const UnitWeights& weights) {
   exact_[{finalist.curve.l2, finalist.l1}] = weights.error(exact);
-  units_ = weights.units;
 }
 
 Search::Result Search::result() const {

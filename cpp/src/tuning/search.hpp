@@ -67,7 +67,6 @@ class Search {
   SearchSpace space_;
   std::map<CurveKey, ErrorCurve> told_;
   std::map<std::pair<double, double>, double> exact_;  // By l2 and l1.
- double units_ = 0;
 };
 
 }  // namespace loofit

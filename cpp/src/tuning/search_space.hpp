@@ -8,15 +8,15 @@
 namespace loofit {
 
 /// How the errors of a curve are found.
-enum class Measure { closed_form, exact, cross_validation };
+enum class Measure { closed_form, exact, many_folds, cross_validation };
 
 /// All that a search knows of the problem and the options.
 struct SearchSpace {
   [[nodiscard]] bool is_smoothed() const {
- return smoothing > 0 && l1.empty() && measure != Measure::cross_validation;
- }
+    return smoothing > 0 && l1.empty() && measure <= Measure::exact;
+  }
 
- Index rows = 0;
+  Index rows = 0;
   Index features = 0;
   /// The l2 that shrinks a typical coefficient by half; 0 if nothing is penalized.
   double l2_unit = 0;
@@ -25,6 +25,9 @@ struct SearchSpace {
   Measure measure = Measure::closed_form;
   double smoothing = 0;
   Rule rule = Rule::min;
+  double units = 0;  ///< That are left out in turn: rows, or groups.
+                     /// Whether points are far apart and each is dear, as they are for descent.
+  bool sampled = false;
   /// The largest correlation of a feature with y.
   double strongest_correlation = 1;
   /// The noise that the far end of the path leaves, in variances of y, if that is known.

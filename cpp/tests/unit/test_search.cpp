@@ -20,6 +20,7 @@ ErrorSums sums_of(double error) { return {{error, 3 * error * error / kRows, err
 SearchSpace space_with(std::vector<double> l2) {
   SearchSpace space;
   space.rows = kRows;
+  space.units = kRows;
   space.features = 500;
   space.l2_unit = 1;
   space.l2 = std::move(l2);
@@ -45,8 +46,9 @@ struct Run {
         search.tell(curve);
       }
       for (const Choice& point : request->finalists) {
- search.tell(point, sums_of(point.curve.l2 == 0 ? exact.first : exact.second), equal_weights());
- }
+        search.tell(point, sums_of(point.curve.l2 == 0 ? exact.first : exact.second),
+                    equal_weights());
+      }
     }
     const Search::Result result = search.result();
     CHECK(result.choice.has_value());

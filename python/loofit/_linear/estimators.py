@@ -164,6 +164,8 @@ class LinearLOO(Regressor):
         self.loo_curves_: Any = curves if multi_output else curves[0]
         engines = [fit["loo_engines"] for fit in fits]
         self.loo_engines_: Any = engines if multi_output else engines[0]
+        methods = ["many-fold" if "many-fold" in used else "exact" for used in engines]
+        self.loo_method_: Any = methods if multi_output else methods[0]
         self._intervals_: list[dict[str, Any]] = [fit["intervals"] for fit in fits]
 
     def __getstate__(self) -> dict[str, Any]:

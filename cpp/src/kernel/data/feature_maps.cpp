@@ -135,8 +135,7 @@ Knots evened(const Knots& all, const std::vector<double>& sample, bool alone) {
   Knots map = straight;
   if (unevenness > tolerated) {
     map = {{all.x[0]}, {0}};
-    trace(all, 0, last,
-          kKernelPolicy.rank_noise / std::sqrt(rows), map);
+    trace(all, 0, last, kKernelPolicy.rank_noise / std::sqrt(rows), map);
     map = rounded(rounded(map));
     const double share = (1 + unevenness * unevenness) / 2;
     const double by_rank = share / deviation(map, sample);

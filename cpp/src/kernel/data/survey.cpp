@@ -196,7 +196,7 @@ bool adopt(const Finding& finding, const Survey& survey, Plan& plan) {
       plan.least_scales.push_back(0);
       changed = true;
     }
-    if (scale >  plan.least_scales[at]) {
+    if (scale > plan.least_scales[at]) {
       plan.least_scales[at] = scale;
       changed = true;
     }

@@ -53,7 +53,7 @@ bool Schedule::tell(double loss) {
   stalled_ = !(loss < milestone_ * (1 - (rules_.patience ? 0 : kKernelPolicy.least_progress)));
   if (!stalled_) milestone_ = loss;
   stale_ = !stalled_ || most_behind() >= 0 ? 0 : stale_ + 1;
-  over_ = ++stages_ == rules_.max_stages || loss == 0 || stale_ > patience() ;
+  over_ = ++stages_ == rules_.max_stages || loss == 0 || stale_ > patience();
   return is_best;
 }
 

@@ -99,8 +99,7 @@ class Search {
   [[nodiscard]] bool deserves_trial(const Plan& whole, const Plan& screened) const {
     const Index all = length(whole.features);
     const Index kept = length(screened.features);
-    return rows_.training() <= kKernelPolicy.few_rows && kept < all &&
-           all <= 2 * kept;
+    return rows_.training() <= kKernelPolicy.few_rows && kept < all && all <= 2 * kept;
   }
 
   Plan first_plan(Workers& workers) {

@@ -34,14 +34,13 @@ class Tuner {
   /// Doubles the scales of `features` from `scales` on, and keeps the best that was seen.
   void scan(Scales scales, const Ids& features, Workers& workers) {
     rows_.arrange(scales, workers);
-    
+
     for (int step = 0; step < kMostDoublings; ++step) {
       consider(scales, workers);
       const std::vector<double>& masses = rows_.held_out().masses;
       const auto alone =
           std::count_if(masses.begin(), masses.end(), [](double mass) { return mass < 1; });
-      if (2 * alone > length(masses))
-        return;
+      if (2 * alone > length(masses)) return;
       for (const Index j : features) scales[j] *= 2;
     }
   }

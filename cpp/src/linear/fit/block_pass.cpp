@@ -125,11 +125,12 @@ LooSums BlockPass::measure(const LinearData& block, Workers& workers) const {
 
 void BlockPass::tell(const LooSums& all_blocks, std::vector<Search>& searches) const {
   SumsReader reader(all_blocks);
-  
+
   for (Index i = 0; i < length(probes_); ++i) {
     const PassRequest::Item& item = request_.items[i];
     if (item.l1) {
-      searches[item.target].tell({probes_[i].candidate->key, *item.l1}, reader.take_errors(), reader.weights);
+      searches[item.target].tell({probes_[i].candidate->key, *item.l1}, reader.take_errors(),
+                                 reader.weights);
       continue;
     }
     const Candidate& candidate = *probes_[i].candidate;
@@ -139,7 +140,7 @@ void BlockPass::tell(const LooSums& all_blocks, std::vector<Search>& searches) c
     searches[item.target].tell(std::move(curve));
   }
   reader.require_end();
-  }
+}
 
 BlockResiduals BlockPass::leave_out(const LinearData& block, Workers& workers) const {
   const Source source(block, moments_, request_.apart, workers);

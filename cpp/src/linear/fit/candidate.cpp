@@ -38,8 +38,12 @@ SearchSpace search_space(const Problem& problem, const ElasticNetOptions& option
   for (const Index j : penalty.allowed) {
     if (penalty.lasso[j] > 0) strongest = std::max(strongest, penalty.push(problem.marginal[j]));
   }
-  return {problem.rows,        problem.size(),    penalty.l2_unit, options.l1, options.l2,
-          measure_of(options), options.smoothing, options.rule,    strongest,  far_end.noise};
+  SearchSpace space{problem.rows, problem.size(),      penalty.l2_unit,   options.l1,
+                    options.l2,   measure_of(options), options.smoothing, options.rule};
+  space.units = static_cast<double>(problem.rows);
+  space.strongest_correlation = strongest;
+  space.far_noise = far_end.noise;
+  return space;
 }
 
 Candidate::Candidate(const std::shared_ptr<const Problem>& problem,
@@ -59,12 +63,9 @@ LooRouter Candidate::curve_router(const Dataset& data) const {
 void Candidate::tell(ErrorCurve& curve, double l1, const ErrorSums& errors,
                      const UnitWeights& weights) const {
   if (!curve.is_open()) return;
-  const Penalty& penalty = path.penalty();
   const Solution solution = path.solution_at(l1);
-  const Vector penalized =
-      (gather(penalty.lasso, solution.features).array() > 0).select(solution.coef, 0);
   curve.tell({l1, path.size_at(l1), path.training_error(l1, solution),
-              (penalty.rescale * penalized).squaredNorm(), errors},
+              path.penalty().squared_norm(solution), errors},
              weights);
 }
 

@@ -43,22 +43,22 @@ void L1Grid::plan_after(double l1) {
   last_ = l1;
   over_ = listed_.empty() ? l1 == 0 : step_ == length(listed_);
   if (sampled) {
-    const Penalty& penalty = path_.penalty();
-    const auto [features, coef] = path_.solution_at(l1);
-    const double lasso = l1 / penalty.unit * gather(penalty.lasso, features).dot(coef.cwiseAbs());
-    zero_is_next_ = lasso < kLinearPolicy.ridge_dominates *
-                                gather(penalty.ridge, features).dot(coef.cwiseAbs2());
+    zero_is_next_ = path_.penalty().is_nearly_ridge(l1, path_.solution_at(l1));
   } else {
     zero_is_next_ = path_.no_knot_below(kLinearPolicy.past_last_knot * l1);
   }
 }
 
-std::vector<double> L1Grid::next_batch(Index knots, Workers& workers) {
+std::vector<double> L1Grid::next_batch(Index knots, Workers& workers, Index size_limit) {
   std::vector<double> batch;
   const Index start = last_ < kInfinity ? path_.knots_above(last_) : 0;
   while (!over_) {
     double l1 = planned();
-    path_.follow_knots(l1, workers);
+    const bool paused = !path_.follow_knots(l1, workers, size_limit) && path_.has_knots_left();
+    if (paused || (path_.needs_sample(l1) && path_.size_at(path_.last_l1()) > size_limit)) {
+      met_size_limit_ = batch.empty();
+      break;
+    }
     if (!batch.empty() && path_.needs_sample(l1)) break;
     if (!path_.reach(l1, workers) || l1 < path_.last_l1() * (1 - 1e-9)) {
       if (listed_.empty()) {

@@ -18,7 +18,10 @@ class L1Grid {
 
   /// Extends the path by about `knots` knots and returns the values passed; none once it is over.
   /// A sampled value comes alone.
-  std::vector<double> next_batch(Index knots, Workers& workers);
+  std::vector<double> next_batch(Index knots, Workers& workers,
+                                 Index size_limit = std::numeric_limits<Index>::max());
+  /// Whether the last call returned nothing because the path had outgrown `size_limit`.
+  [[nodiscard]] bool met_size_limit() const { return met_size_limit_; }
 
  private:
   [[nodiscard]] double planned() const;
@@ -34,6 +37,7 @@ class L1Grid {
   double last_ = kInfinity;
   bool zero_is_next_ = false;
   bool over_ = false;
+  bool met_size_limit_ = false;
 };
 
 }  // namespace loofit

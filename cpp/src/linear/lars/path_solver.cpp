@@ -51,8 +51,15 @@ PathSolver::PathSolver(std::shared_ptr<const Problem> problem, Penalty penalty,
           " features that penalty_factor leaves unpenalized");
 }
 
-void PathSolver::follow_knots(double l1, Workers& workers) {
-  tracker_.extend_to(l1 / penalty_.unit, workers);
+bool PathSolver::follow_knots(double l1, Workers& workers, Index size) {
+  tracker_.extend_to(l1 / penalty_.unit, size, workers);
+  return covers(knots(), l1 / penalty_.unit);
+}
+
+void PathSolver::add_sample(double l1, const Solution& solution) {
+  ElasticNetPath& path = tracker_.path;
+  path.sampled_below = path.l1.back();
+  append_knot(path, l1 / penalty_.unit, solution.features, solution.coef);
 }
 
 bool PathSolver::needs_sample(double l1) const {

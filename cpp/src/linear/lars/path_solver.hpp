@@ -26,8 +26,12 @@ class PathSolver {
   [[nodiscard]] bool reach(double l1, Workers& workers);
   /// The same, but throws.
   void require_reach(double l1, Workers& workers);
-  /// Visits the knots down to l1, or as far as they go, and takes no sample.
-  void follow_knots(double l1, Workers& workers);
+  /// Visits the knots down to l1, or as far as they go, and takes no sample. It pauses
+  /// beyond `size` features. Returns whether it reached l1.
+  bool follow_knots(double l1, Workers& workers, Index size = std::numeric_limits<Index>::max());
+  /// Ends the path with a solution that was found in another way, below its last knot.
+  void add_sample(double l1, const Solution& solution);
+  [[nodiscard]] bool has_knots_left() const { return !tracker_.ended(); }
 
   [[nodiscard]] const Problem& problem() const { return *problem_; }
   [[nodiscard]] const Penalty& penalty() const { return penalty_; }

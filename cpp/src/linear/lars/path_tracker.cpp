@@ -28,8 +28,8 @@ PathTracker::PathTracker(const Problem& problem, const Penalty& penalty, Index s
   screen_.emplace(*problem.columns, penalty, homotopy_.correlations());
 }
 
-void PathTracker::extend_to(double l, Workers& workers) {
-  while (!ended_ && !covers(path, l)) {
+void PathTracker::extend_to(double l, Index pause_size, Workers& workers) {
+  while (!ended_ && !covers(path, l) && length(homotopy_.active()) <= pause_size) {
     if (screen_) {
       run_screened_stretch(*screen_, workers);
     } else {

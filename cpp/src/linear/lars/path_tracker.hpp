@@ -14,7 +14,8 @@ class PathTracker {
               Workers& workers);
 
   /// May run past `l`. The knots do not depend on the calls that produced them.
-  void extend_to(double l, Workers& workers);
+  /// It pauses once a knot has more than `pause_size` features.
+  void extend_to(double l, Index pause_size, Workers& workers);
 
   [[nodiscard]] bool ended() const { return ended_; }
   /// The number of logged changes that lead to the partition at `l`.

@@ -49,9 +49,9 @@ class ClosedForm : public LooEngine {
   ClosedForm(const LooProblem& loo, std::optional<Guard> guard);
 
   [[nodiscard]] Engine name() const override { return Engine::closed_form; }
-  // It applies to every small unit or to none, since all of them replay the log together.
-  [[nodiscard]] double cost(double l1, UnitKind kind) const override {
-    return kind <= UnitKind::small_group ? flops(path_.size_at(l1), 1) : kInfinity;
+  // All small units replay the log together, so one more costs nothing.
+  [[nodiscard]] double cost(double /*l1*/, UnitKind kind) const override {
+    return kind <= UnitKind::small_group ? 0 : kInfinity;
   }
   LooTasks run(VectorView l1, const LooTasks& tasks, const ResidualSink& sink,
                Workers& workers) override;
@@ -219,7 +219,8 @@ double ClosedForm::least_slack(double l1) const {
   if (!guard_) return kLeastSlack;
   const double used =
       static_cast<double>(path_.size_at(l1) + 1) / static_cast<double>(data_.problem->rows);
-  const double share = guard_ == Guard::plain ? kLinearPolicy.plain_slack : kLinearPolicy.guarded_slack;
+  const double share =
+      guard_ == Guard::plain ? kLinearPolicy.plain_slack : kLinearPolicy.guarded_slack;
   return std::max(kLeastSlack, share * (1 - used));
 }
 

@@ -48,9 +48,7 @@ Folds::Folds(const Dataset& data, const ElasticNetOptions& options, Workers& wor
   const bool small =
       !source.has_moments() || folds * p <= std::max(source.x.rows(), 16'000'000 / p);
   if (folds > 64 || !small) return;
-  std::vector<std::shared_ptr<const Problem>> problems(folds);
-  workers.parallel_for(folds, cost(), [&](Index fold) { problems[fold] = problem(fold, workers); });
-  problems_ = std::move(problems);
+  problems_.resize(folds);
 }
 
 double Folds::cost() const {
@@ -58,7 +56,17 @@ double Folds::cost() const {
 }
 
 std::shared_ptr<const Problem> Folds::problem(Index fold, Workers& workers) const {
-  if (!problems_.empty()) return problems_[fold];
+  if (problems_.empty()) return new_problem(fold, workers);
+  {
+    const std::lock_guard lock(mutex_);
+    if (problems_[fold]) return problems_[fold];
+  }
+  auto made = new_problem(fold, workers);
+  const std::lock_guard lock(mutex_);
+  return problems_[fold] = std::move(made);
+}
+
+std::shared_ptr<const Problem> Folds::new_problem(Index fold, Workers& workers) const {
   const Source& source = data_.source;
   const Fold& split = splits_[fold];
   if (trains_on_all_other_rows(split, source.x.rows())) {
@@ -67,22 +75,38 @@ std::shared_ptr<const Problem> Folds::problem(Index fold, Workers& workers) cons
   return source.problem_on(data_.target, WeightedRows(row_weights_, split.train), workers);
 }
 
-FoldResiduals Folds::residuals(double l1, double l2, Workers& workers) const {
+ErrorSums Folds::errors_of(const std::vector<Vector>& residuals) const {
+  ErrorSums errors;
+  for (Index fold = 0; fold < count(); ++fold) {
+    errors.add_unit(
+        SquaredError::total(residuals[fold].size(), residuals[fold].data(), shares_[fold].data()),
+        shares_[fold].sum());
+  }
+  return errors;
+}
+
+FoldResiduals Folds::joined_residuals(const std::vector<Vector>& residuals) const {
   FoldResiduals all{joined(tests_), {}, {}};
   all.values.resize(length(all.rows));
   all.shares.resize(length(all.rows));
-  Ids starts = {0};
-  for (const Ids& test : tests_) starts.push_back(starts.back() + length(test));
-  workers.parallel_for(length(tests_), cost(), [&](Index fold) {
-    all.shares.segment(starts[fold], length(tests_[fold])) = shares_[fold];
+  for (Index fold = 0, at = 0; fold < count(); at += residuals[fold++].size()) {
+    all.values.segment(at, residuals[fold].size()) = residuals[fold] * data_.problem->y_scale();
+    all.shares.segment(at, residuals[fold].size()) = shares_[fold];
+  }
+  return all;
+}
+
+FoldResiduals Folds::residuals(double l1, double l2, Workers& workers) const {
+  std::vector<Vector> by_fold(count());
+  workers.parallel_for(count(), cost(), [&](Index fold) {
+    by_fold[fold].resize(length(tests_[fold]));
     const auto take = [&](Index first, const Matrix& block) {
-      all.values.segment(starts[fold] + first, block.rows()) =
-          block.col(0) * data_.problem->y_scale();
+      by_fold[fold].segment(first, block.rows()) = block;
     };
     Refit::of_fold(data_, problem(fold, workers), options_.model, l2, workers)
         ->predict({&l1, 1}, options_.relax, tests_[fold], take, workers);
   });
-  return all;
+  return joined_residuals(by_fold);
 }
 
 std::vector<ErrorSums> FoldPaths::errors(VectorView l1, Workers& workers) {

@@ -20,12 +20,22 @@ class Folds {
   Folds& operator=(const Folds&) = delete;
 
   [[nodiscard]] const UnitWeights& weights() const { return weights_; }
+  [[nodiscard]] Index count() const { return length(tests_); }
+  [[nodiscard]] const std::vector<Fold>& splits() const { return splits_; }
+  [[nodiscard]] const std::vector<Ids>& tests() const { return tests_; }
+  [[nodiscard]] const Vector& row_weights() const { return row_weights_; }
+
+  /// Both take the standardized residuals of each fold's tests.
+  [[nodiscard]] ErrorSums errors_of(const std::vector<Vector>& residuals) const;
+  [[nodiscard]] FoldResiduals joined_residuals(const std::vector<Vector>& residuals) const;
+  /// By refits along the exact path.
   [[nodiscard]] FoldResiduals residuals(double l1, double l2, Workers& workers) const;
 
  private:
   friend class FoldPaths;
 
   [[nodiscard]] std::shared_ptr<const Problem> problem(Index fold, Workers& workers) const;
+  [[nodiscard]] std::shared_ptr<const Problem> new_problem(Index fold, Workers& workers) const;
   [[nodiscard]] double cost() const;
 
   const Dataset& data_;
@@ -36,7 +46,9 @@ class Folds {
   std::vector<Ids> tests_;           // The rows of positive weight,
   std::vector<Vector> shares_;       // and their shares of the total weight.
   UnitWeights weights_;
-  std::vector<std::shared_ptr<const Problem>> problems_;  // Empty if too many to keep.
+  // Each is made when first needed. Empty if too many to keep.
+  mutable std::vector<std::shared_ptr<const Problem>> problems_;
+  mutable std::mutex mutex_;
 };
 
 /// The paths of all folds at one l2.

@@ -207,14 +207,17 @@ Ids solve_block(const Base& base, IdSpan units, Vector& residuals, Workers& work
 }
 
 /// A row without weight changes nothing by leaving.
-void predict_weightless(const FitPoint& fit, IdSpan units, Vector& residuals) {
+void predict_weightless(const FitPoint& fit, const Ids& units, Vector& residuals,
+                        Workers& workers) {
   const Dataset& data = fit.data;
-  const Reader reader(data.source.x, data.problem->x_scaling, fit.solution.features);
-  Vector row(fit.solution.coef.size());
-  for (const Index unit : units) {
-    reader.read_transposed(data.units.rows_of(unit), row);
-    const Index at = data.units.start(unit);
-    residuals[at] = data.y[at] - fit.penalty.rescale * row.dot(fit.solution.coef);
+  if (units.empty()) return;
+  Ids rows;
+  for (const Index unit : units) rows.push_back(data.units.rows_of(unit)[0]);
+  const Vector fitted = combined(data.source.x, data.problem->x_scaling, fit.solution.features,
+                                 fit.solution.coef, rows, workers);
+  for (Index i = 0; i < fitted.size(); ++i) {
+    const Index at = data.units.start(units[i]);
+    residuals[at] = data.y[at] - fit.penalty.rescale * fitted[i];
   }
 }
 
@@ -226,11 +229,21 @@ class DualEngine : public PointwiseEngine {
 
   [[nodiscard]] Engine name() const override { return Engine::dual; }
 
-  // Some dozens of passes over X.
+  // Passes over X, the more of them the less the ridge holds the refits to the full fit.
   [[nodiscard]] double cost(double l1, UnitKind kind) const override {
     if (!form_ || kind == UnitKind::large_group || loo_.path.size_at(l1) <= form_->size)
       return kInfinity;
-    return flops(form_->columns->response.size(), form_->columns->size(), 40);
+    const Table& x = loo_.data.source.x;
+    const auto rows = static_cast<double>(x.rows());
+    const double pass = 0.02 * rows * rows + 4 * static_cast<double>(x.cols()) +
+                        (x.is_sparse() ? 0.2 * static_cast<double>(x.by_rows().entries())
+                                       : 0.02 * rows * static_cast<double>(x.cols()));
+    const Penalty& penalty = loo_.path.penalty();
+    const double free = std::max(1 - static_cast<double>(loo_.path.size_at(l1)) / rows, 0.0);
+    const double passes = l1 == 0 ? 1
+                                  : 8 + 25 * free * std::sqrt(penalty.l2_unit / penalty.l2) +
+                                        5 * std::log1p(penalty.l2_unit / penalty.l2);
+    return passes * pass + 0.05 * rows * rows;
   }
 
  private:
@@ -239,7 +252,7 @@ class DualEngine : public PointwiseEngine {
     Ids weighted, weightless;
     for (const Index unit : units)
       (unit < fit.data.units.weighted ? weighted : weightless).push_back(unit);
-    predict_weightless(fit, weightless, residuals);
+    predict_weightless(fit, weightless, residuals, workers);
     if (weighted.empty() || !form_) return weighted;
     const Base base(fit, *form_->columns, workers);
     constexpr Index kBlock = 50;

@@ -51,7 +51,7 @@ class LooEngine {
   virtual ~LooEngine() = default;
 
   [[nodiscard]] virtual Engine name() const = 0;
-  /// Rough operations for one unit of a kind, or infinity where the engine does not apply.
+  /// Rough nanoseconds for one unit of a kind, or infinity where the engine does not apply.
   [[nodiscard]] virtual double cost(double l1, UnitKind kind) const = 0;
   /// Gives the sink the residuals of `tasks`, which are sorted by point, and returns the units that
   /// it declines. `l1` descends from where the last call ended.

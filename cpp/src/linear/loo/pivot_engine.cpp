@@ -349,18 +349,31 @@ Ids solve_at(const FitPoint& fit, IdSpan units, Vector& residuals, Workers& work
 
 class PivotEngine : public PointwiseEngine {
  public:
-  explicit PivotEngine(const LooProblem& loo)
-      : PointwiseEngine(loo), dual_(dual_form_of(*loo.data.problem, loo.path.penalty())) {}
+  using PointwiseEngine::PointwiseEngine;
 
   [[nodiscard]] Engine name() const override { return Engine::pivots; }
 
   // A sweep, and pivots whose number grows with the active set and each of which meets the others.
   [[nodiscard]] double cost(double l1, UnitKind kind) const override {
     if (kind == UnitKind::large_group) return kInfinity;
-    const Index size = loo_.path.size_at(l1) + 1;
-
-    if (!loo_.relax && dual_ && size > dual_->size + 1) return kInfinity;
-    return flops(size, size, 8);
+    const Dataset& data = loo_.data;
+    const Table& x = data.source.x;
+    const auto size = static_cast<double>(loo_.path.size_at(l1) + 1),
+               rows = static_cast<double>(data.problem->rows);
+    const double width = std::min(static_cast<double>(x.cols()), size + 1200);
+    const double pivots = 1.7 * size / std::sqrt(rows);
+    const double entries = x.is_sparse() ? static_cast<double>(x.by_rows().entries())
+                                         : rows * static_cast<double>(x.cols());
+    const double sweep = x.is_sparse()
+                             ? 0.2 * (width + size) * std::min(entries / rows + 8, size / 8)
+                             : 0.02 * (width + size) * size;
+    const double check =
+        width < static_cast<double>(x.cols()) && !x.is_sparse() ? 0.03 * entries : 0;
+    const double tableau = 0.015 * width * width * size / static_cast<double>(data.units.weighted);
+    const double own_rows =
+        kind == UnitKind::small_group ? rows / static_cast<double>(data.units.weighted) : 1;
+    return tableau + check +
+           own_rows * (sweep + width * (1 + pivots * (1 + 0.04 * own_rows * pivots)));
   }
 
  private:
@@ -385,8 +398,6 @@ class PivotEngine : public PointwiseEngine {
     return joined<Index>({refused, solve_at({loo_, 1e-7 * loo_.path.last_segment_l1()}, at_limit,
                                             residuals, workers)});
   }
-
-  std::optional<DualForm> dual_;
 };
 
 }  // namespace

@@ -18,7 +18,12 @@ class RefitEngine : public LooEngine {
   [[nodiscard]] double cost(double l1, UnitKind /*kind*/) const override {
     const Problem& problem = *loo_.data.problem;
     const Index size = loo_.path.size_at(l1) + 30;
-    return 100 * flops(problem.size() + size, problem.columns ? problem.rows : size, size);
+    const Table& x = loo_.data.source.x;
+    const double pass = x.is_sparse() ? flops(x.by_rows().entries() + 4 * x.rows(), 1)
+                                      : 0.1 * flops(x.rows(), x.cols());
+    return 1e5 +
+           static_cast<double>(size) *
+               (0.1 * flops(size, size) + (problem.columns ? pass : 0.1 * flops(size, x.cols())));
   }
 
   LooTasks run(VectorView l1, const LooTasks& tasks, const ResidualSink& sink,

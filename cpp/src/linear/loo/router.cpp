@@ -77,6 +77,20 @@ Matrix LooRouter::residuals(VectorView l1, Workers& workers) {
   return all;
 }
 
+double LooRouter::cost(double l1) const {
+  const Units& units = loo_.data.units;
+  double total = 0;
+  Index first = 0;
+  for (const Index last : {units.singles, units.small, units.weighted}) {
+    double least = kInfinity;
+    for (const auto& engine : engines_)
+      least = std::min(least, engine->cost(l1, units.kind_of(first)));
+    if (last > first) total += least * static_cast<double>(last - first);
+    first = last;
+  }
+  return total;
+}
+
 void LooRouter::route(VectorView l1, Index unit_count, const ResidualSink& sink, Workers& workers) {
   const Units& units = loo_.data.units;
   std::vector<LooTasks> queues(engines_.size());

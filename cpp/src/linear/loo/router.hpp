@@ -24,6 +24,9 @@ class LooRouter {
   /// Standardized, by position, with a column for each l1.
   Matrix residuals(VectorView l1, Workers& workers);
 
+  /// Rough nanoseconds for all units with weight, if none is declined.
+  [[nodiscard]] double cost(double l1) const;
+
   /// Those that have given a residual so far.
   [[nodiscard]] const std::set<Engine>& engines_used() const { return used_; }
 

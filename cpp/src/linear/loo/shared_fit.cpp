@@ -6,20 +6,18 @@
 
 #include "linear/model/relax.hpp"
 
+#include "linear/model/independent.hpp"
+
 namespace loofit {
 
 SharedFit::SharedFit(const FitPoint& point, Index unit_count, Workers& workers)
     : fit(point), problem(*fit.data.problem), solution(fit.solution) {
   const Index rank = fit.relax ? move_basis_first(problem, solution, workers) : 0;
-  const Index active = length(solution.features);
-  Matrix motion = Matrix::Zero(active, 2), found(problem.size(), 2);
-  motion.col(0) = solution.coef;
-  problem.correlate(solution.features, motion, fit.penalty.allowed, found, workers);
-  correlations = found.col(0);
-  choose_features(unit_count);
-  values = gather(correlations, features);
-  values.head(active) = solution.coef;
-  tableau = Tableau::of(problem, fit.penalty.ridge, features, active, workers);
+  make_tableau(unit_count, workers);
+  if (!tableau && !fit.relax && fit.penalty.l2 == 0) {
+    solution = on_independent_features(problem, std::move(solution), workers);
+    make_tableau(unit_count, workers);
+  }
   if (fit.relax) {
     unpenalized = Tableau::of(problem, Vector::Zero(problem.size()), features, rank, workers);
   }
@@ -36,8 +34,23 @@ SharedFit::SharedFit(const FitPoint& point, Index unit_count, Workers& workers)
   }
 }
 
+void SharedFit::make_tableau(Index unit_count, Workers& workers) {
+  const Index active = length(solution.features);
+  Matrix motion = Matrix::Zero(active, 2), found(problem.size(), 2);
+  motion.col(0) = solution.coef;
+  problem.correlate(solution.features, motion, fit.penalty.allowed, found, workers);
+  correlations = found.col(0);
+  choose_features(unit_count);
+  values = gather(correlations, features);
+  values.head(active) = solution.coef;
+  tableau = Tableau::of(problem, fit.penalty.ridge, features, active, workers);
+}
+
 void SharedFit::choose_features(Index unit_count) {
   features = solution.features;
+  far.clear();
+  off_centre_.clear();
+  far_columns = nullptr;
   std::vector<char> active(problem.size());
   for (const Index j : features) active[j] = 1;
   std::vector<std::pair<double, Index>> others;
@@ -47,8 +60,10 @@ void SharedFit::choose_features(Index unit_count) {
   Index near = length(others);
   if (problem.columns) {
     std::sort(others.begin(), others.end());
-    // The tableau costs the square of its size, which only many units repay.
-    near = std::min({near, 128 + 4 * length(features), 64 + 8 * unit_count, Index{1200}});
+    // The tableau costs the square of its size, which only many units repay. A far feature
+    // costs each of them a pass over the rows.
+    near = std::min(
+        {near, 128 + 4 * length(features) + problem.rows / 8, 64 + 8 * unit_count, Index{1200}});
     if (near < length(others)) far_columns = &*problem.columns;
   }
   for (Index i = 0; i < length(others); ++i) {

@@ -43,6 +43,7 @@ struct SharedFit {
   Tableau::Auxiliaries swept_zero_row;
 
  private:
+  void make_tableau(Index unit_count, Workers& workers);
   void choose_features(Index unit_count);
 
   Matrix far_room_;  // By feature: its inverse scale, and its margin if far (else infinity).

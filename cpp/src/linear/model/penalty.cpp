@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "support/validation.hpp"
+#include "tuning/linear_policy.hpp"
 
 namespace loofit {
 namespace {
@@ -54,6 +55,18 @@ Penalty::Penalty(const Problem& problem, const ModelOptions& model, const Vector
   if (l2 > 0 && length(allowed) >= problem.rows && l2 < kLeastRidgeIfWide * l2_unit) {
     for (const Index j : allowed) ridge[j] = kLeastRidgeIfWide * l2_unit * ridge_per_l2[j];
   }
+}
+
+bool Penalty::is_nearly_ridge(double l1, const Solution& solution) const {
+  const auto& [features, coef] = solution;
+  return l1 / unit * gather(lasso, features).dot(coef.cwiseAbs()) <
+         kLinearPolicy.ridge_dominates * gather(ridge, features).dot(coef.cwiseAbs2());
+}
+
+double Penalty::squared_norm(const Solution& solution) const {
+  return (gather(lasso, solution.features).array() > 0)
+      .select(rescale * solution.coef, 0)
+      .squaredNorm();
 }
 
 }  // namespace loofit

@@ -4,6 +4,12 @@
 
 namespace loofit {
 
+/// The nonzero coefficients of a problem in standard form.
+struct Solution {
+  Ids features;
+  Vector coef;
+};
+
 /// The user's penalties, restated for a problem in standard form:
 ///
 ///   minimize  |y - Z a|^2 / 2 + sum_j (l lasso_j |a_j| + ridge_j a_j^2 / 2),   l = l1 / unit
@@ -18,6 +24,11 @@ struct Penalty {
     return positive ? correlation : std::abs(correlation);
   }
 
+  /// Whether the lasso's part of the penalty has become so slight that l1 = 0 gives much the same.
+  [[nodiscard]] bool is_nearly_ridge(double l1, const Solution& solution) const;
+  /// Of the penalized coefficients of the model, which are `rescale` times those of the solution.
+  [[nodiscard]] double squared_norm(const Solution& solution) const;
+
   Vector lasso;  ///< 0 or at least 1.
   Vector ridge;
   Ids allowed;  ///< Neither constant nor excluded.
@@ -29,12 +40,6 @@ struct Penalty {
   double l2_unit = 0;
   bool corrected;
   bool positive;
-};
-
-/// The nonzero coefficients of a problem in standard form.
-struct Solution {
-  Ids features;
-  Vector coef;
 };
 
 /// A bound on the rounding in a correlation, when the coefficients have this absolute sum.

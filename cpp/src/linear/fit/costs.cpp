@@ -1,0 +1,101 @@
+#include "linear/fit/costs.hpp"
+
+#include "linalg/cholesky.hpp"
+
+namespace loofit {
+namespace {
+
+/// Below this a fit is over before anyone waits for it, and the exact path tells more.
+constexpr double kUnnoticed = 1.5e7;
+/// By this factor descent must be cheaper to be worth giving up the knots.
+constexpr double kPathPremium = 1.5;
+
+struct Shape {
+  explicit Shape(const Dataset& data)
+      : rows(static_cast<double>(data.source.x.rows())),
+        features(static_cast<double>(data.problem->size())),
+        sparse(data.source.x.is_sparse()),
+        entries(sparse ? static_cast<double>(data.source.x.by_rows().entries()) : rows * features) {
+  }
+
+  /// Selected columns tend to be the fuller ones.
+  [[nodiscard]] double entries_of(double size) const {
+    return entries * std::min(size / features * (sparse ? 3 : 1), 1.0);
+  }
+
+  double rows, features;
+  bool sparse;
+  double entries;
+};
+
+double path_cost(const Task& task, const Candidate& candidate, double size) {
+  const Shape x(task.data);
+  const Problem& problem = *task.data.problem;
+  double samples = 0;
+  if (const auto dual = dual_form_of(problem, candidate.path.penalty());
+      dual && size > static_cast<double>(dual->size)) {
+    size = static_cast<double>(dual->size);
+    samples = x.rows * x.rows * (x.rows + 0.05 * x.features);
+  }
+  // At the mean size along the way: products with the features, and two triangular solves.
+  double knot = 0.1 * size * size + 0.1 * size * x.features;
+  if (problem.columns) {
+    knot = 0.1 * size * size +
+           (x.sparse ? 8 * x.rows + 2 * x.entries_of(size) + 0.3 * x.entries + 3 * x.features
+                     : 0.2 * x.rows * (size + 200) + 0.01 * x.entries);
+  }
+  const double path = 1.3 * size * knot + samples;
+  const Units& units = task.data.units;
+  const Index refits = task.folds != nullptr ? task.folds->count() : units.weighted - units.small;
+  double held_out = task.folds != nullptr ? 0 : x.rows * size * (0.015 * size + 10);
+  // The exact residuals of many rows, at a dozen points.
+  if (candidate.key.guard == Guard::guarded)
+    held_out += 12 * (x.rows * (0.02 * size * size + 3000) + 0.01 * x.rows * x.entries);
+  return path * (1 + static_cast<double>(refits) / 2) + held_out;
+}
+
+/// By how much descent needs more sweeps than on uncorrelated columns: the root of the typical
+/// variance inflation among a few evenly spaced features.
+double crawl(const Problem& problem, const Ids& allowed, Workers& workers) {
+  const Index count = std::min({length(allowed), problem.rows / 3, Index{48}});
+  if (count < 2) return 1;
+  Ids features(count);
+  for (Index i = 0; i < count; ++i) features[i] = allowed[i * length(allowed) / count];
+  Matrix gram(count, count);
+  problem.gram(features, features, gram, workers);
+  Vector inflation = UpdatableCholesky::regularized(gram, 1e-10, workers)
+                         .lower_inverse(workers)
+                         .colwise()
+                         .squaredNorm();
+  std::sort(inflation.begin(), inflation.end());
+  return std::sqrt(inflation[count / 2]);
+}
+
+double descent_cost(const Task& task, double size, double slowdown) {
+  const Shape x(task.data);
+  const double sweeps = slowdown * (50 + 200 * std::min(size / x.rows, 0.5));
+  const double bundles =
+      task.folds != nullptr ? std::max(static_cast<double>(task.folds->count()) / 32, 1.0) : 1;
+  return 3 * x.entries +
+         bundles * (400 * (x.rows + x.features) +
+                    lane_cost(task.data.source.x, 12 * x.entries + sweeps * x.entries_of(size)));
+}
+
+}  // namespace
+
+double lane_cost(const Table& x, double work) { return work * (x.is_sparse() ? 2.5 : 0.35); }
+
+Index size_for_descent(const Task& task, const Candidate& candidate, Workers& workers) {
+  const Problem& problem = *task.data.problem;
+  std::optional<double> slowdown;
+  for (Index size = 8; size < problem.size(); size += size / 4) {
+    const auto ahead = static_cast<double>(std::min(2 * size, problem.size()));
+    const double budget = (path_cost(task, candidate, ahead) - kUnnoticed) / kPathPremium;
+    if (budget < 0) continue;
+    if (!slowdown) slowdown = crawl(problem, candidate.path.penalty().allowed, workers);
+    if (descent_cost(task, ahead, *slowdown) < budget) return size;
+  }
+  return std::numeric_limits<Index>::max();
+}
+
+}  // namespace loofit

@@ -1,0 +1,16 @@
+// Rough costs of the two solvers, in nanoseconds of a typical processor. They depend on the data
+// alone, so the same data gets the same solver on any machine.
+#pragma once
+
+#include "linear/fit/measurer.hpp"
+
+namespace loofit {
+
+/// The least size of the active set from which a curve that goes on to twice as many features is
+/// clearly cheaper by descent, or the largest Index.
+Index size_for_descent(const Task& task, const Candidate& candidate, Workers& workers);
+
+/// Of visiting so many entries of the design, as FoldLanes counts them.
+double lane_cost(const Table& x, double work);
+
+}  // namespace loofit

@@ -1,0 +1,85 @@
+#include <map>
+
+#include "linear/fit/costs.hpp"
+#include "linear/fit/measurer.hpp"
+
+namespace loofit {
+namespace {
+
+class PathMeasurer : public Measurer {
+ public:
+  PathMeasurer(const Task& task, Persistence persistence)
+      : task_(task),
+        may_give_way_(persistence == Persistence::while_cheaper && suits_descent(task)) {}
+
+  [[nodiscard]] Measure measure() const override { return measure_of(task_.options); }
+
+  bool trace(std::vector<ErrorCurve>& curves, Workers& workers) override {
+    const Problem& problem = *task_.data.problem;
+    // On tall data the passes over the rows dominate, and they use the threads better.
+    const bool tall =
+        !problem.columns && problem.rows > 100 * problem.size() && problem.rows > 20'000;
+    const double cost = tall ? 0 : flops(problem.rows + 500, problem.size() + 10, 400);
+    for (const ErrorCurve& curve : curves) candidates_[curve.key().l2].reset();
+    workers.parallel_for(length(curves), cost, [&](Index i) {
+      // The strongest ridge takes longest, so it starts first.
+      ErrorCurve& curve = curves.end()[-1 - i];
+      auto& candidate = candidates_.at(curve.key().l2);
+      candidate =
+          std::make_shared<Candidate>(task_.data.problem, task_.options, curve.key(), workers);
+      trace_one(*candidate, curve, workers);
+    });
+    return !gave_way_;
+  }
+
+  Finalist finalist(const Choice& choice, Workers& workers) override {
+    const std::shared_ptr<Candidate>& candidate = candidates_.at(choice.curve.l2);
+    ExactResiduals exact(candidate->on(task_.data), choice.l1, workers);
+    return {candidate, std::move(exact.values), std::move(exact.engines), {}, {}};
+  }
+
+ private:
+  // Whether one curve gives way does not depend on the others, so neither does the result.
+  void trace_one(Candidate& candidate, ErrorCurve& curve, Workers& workers) {
+    const Dataset& data = task_.data;
+    std::optional<FoldPaths> fold_paths;
+    if (task_.folds != nullptr) fold_paths.emplace(*task_.folds, candidate.key.l2);
+    LooRouter router = candidate.curve_router(data);
+    const UnitWeights weights = fold_paths ? task_.folds->weights() : unit_weights(data);
+    // A batch costs a pass over the rows, or a call to each refit, and a long one may overshoot.
+    const bool refits = fold_paths || data.units.weighted > data.units.small;
+    const bool dear_points =
+        !refits && (measure() == Measure::exact || candidate.key.guard == Guard::guarded);
+    const Index least_knots = dear_points ? 0 : std::clamp<Index>(data.problem->rows / 32, 12, 128);
+    const Index most_features = may_give_way_ ? size_for_descent(task_, candidate, workers)
+                                              : std::numeric_limits<Index>::max();
+    for (Index knots = 0; curve.is_open() && !gave_way_;) {
+      // A curve that has turned will soon be over.
+      const Index limit = most_features < data.problem->size() && curve.has_turned()
+                              ? 3 * most_features
+                              : most_features;
+      const std::vector<double> l1 =
+          candidate.grid.next_batch(std::max(least_knots, refits ? knots / 3 : 0), workers, limit);
+      if (candidate.grid.met_size_limit()) gave_way_ = true;
+      if (l1.empty()) break;
+      const std::vector<ErrorSums> errors =
+          fold_paths ? fold_paths->errors(l1, workers) : router.errors(l1, workers);
+      for (Index i = 0; i < length(l1); ++i) candidate.tell(curve, l1[i], errors[i], weights);
+      knots = candidate.path.knots_above(l1.back());
+      if (data.source.y.cols == 1) workers.advance(length(l1));
+    }
+  }
+
+  Task task_;
+  bool may_give_way_;
+  std::atomic<bool> gave_way_{false};
+  std::map<double, std::shared_ptr<Candidate>> candidates_;  // By l2.
+};
+
+}  // namespace
+
+std::unique_ptr<Measurer> path_measurer(const Task& task, Persistence persistence) {
+  return std::make_unique<PathMeasurer>(task, persistence);
+}
+
+}  // namespace loofit
