@@ -11,6 +11,7 @@ nav:
   - reference.md
   - cpp.md
   - limits.md
+  - methods.md
   - performance.md
   - accuracy.md
   - architecture.md

@@ -9,6 +9,7 @@ import dask.array as da
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
+import pyarrow.parquet as pq
 import pytest
 from distributed import Client, LocalCluster
 from sklearn.base import clone
@@ -72,7 +73,7 @@ def test_options_and_targets(options):
 @pytest.mark.parametrize("kind", ["collinear", "sparse", "ridge"])
 def test_searches_that_need_another_pass(kind):
     if kind == "collinear":
-        X, y = workloads.linear(400, 40, 20, rho=0.999, snr=1e5)
+        X, y = workloads.linear(400, 390, 390, rho=0.9, snr=300)
     elif kind == "ridge":
         X, y = workloads.linear(400, 200, 200, snr=1)
     else:
@@ -99,6 +100,23 @@ def test_frames_from_parquet_with_unknown_and_empty_partitions(tmp_path):
         model.predict(lazy[NAMES]), expected.predict(table[NAMES]), atol=1e-5
     )
     assert expected.summary().startswith(model.summary())
+
+
+def test_only_the_parquet_columns_in_use_are_read(tmp_path):
+    """The bytes of the unused column are overwritten, so reading it fails."""
+    table = pd.DataFrame(X, columns=NAMES).assign(y=Y, unused=W)
+    dd.from_pandas(table, 3).to_parquet(tmp_path)
+    for file in tmp_path.iterdir():
+        column = pq.read_metadata(file).row_group(0).column(len(NAMES) + 1)
+        with file.open("r+b") as opened:
+            opened.seek(column.dictionary_page_offset)
+            opened.write(b"\xff" * column.total_compressed_size)
+    lazy = dd.read_parquet(tmp_path)
+    with pytest.raises(OSError, match="deserialize"):
+        lazy.compute()
+    model = LassoLOO().fit(lazy[NAMES], lazy.y)
+    assert_same(model, LassoLOO().fit(table[NAMES], Y))
+    np.testing.assert_allclose(model.predict(lazy[NAMES]), model.predict(table[NAMES]))
 
 
 def test_y_may_be_cut_differently_or_alone_be_lazy():

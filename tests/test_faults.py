@@ -158,6 +158,24 @@ def test_ctrl_c_is_noticed_all_through_a_large_sparse_fit():
     """)
 
 
+@linux_only
+def test_ctrl_c_stops_descent():
+    run("""
+        import signal, time
+        from bench.workloads import FIELD, draw
+        X, y, _, _ = draw(FIELD["one-hot-tall"])
+        model, start = LassoLOO(n_threads=1), time.process_time()
+        assert model.fit(X, y).loo_method_ == "many-fold"
+        whole, coef = time.process_time() - start, model.coef_
+        signal.signal(signal.SIGPROF, signal.default_int_handler)
+        start = time.process_time()
+        signal.setitimer(signal.ITIMER_PROF, 0.4 * whole)
+        with pytest.raises(KeyboardInterrupt):
+            model.fit(X, y)
+        assert time.process_time() - start < 0.7 * whole and model.coef_ is coef
+    """)
+
+
 @pytest.mark.parametrize("verbose", [False, True])
 def test_the_interpreter_exits_cleanly_while_a_thread_fits(verbose):
     run(f"""

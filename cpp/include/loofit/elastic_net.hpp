@@ -93,7 +93,6 @@ enum class StopReason {
   past_minimum,  ///< The error curve was clearly past its minimum.
   max_features,
   noise_floor,  ///< Smaller penalties are lost in rounding; the last knot stands for them.
-
 };
 
 /// The solution as a piecewise linear function of l1, at one l2.
@@ -106,8 +105,8 @@ struct ElasticNetPath {
   std::vector<Index> offsets = {0};
   std::vector<std::int32_t> features;
   std::vector<double> coefficients;
-  /// A search with l2 > 0 on wide data skips knots below this l1. Entries there are exact, but
-  /// the path between them is not known. Always 0 from enet_path.
+  /// A search that selects very many features skips knots below this l1. Entries there are exact,
+  /// but the path between them is not known. Always 0 from enet_path.
   double sampled_below = 0;
   StopReason stop_reason = StopReason::complete;
 
@@ -155,7 +154,7 @@ struct ElasticNetFit {
   double intercept = 0;
   double l1 = 0;
   double l2 = 0;
-  std::vector<double> loo_residuals;  ///< Exact: each refit may select other features.
+  std::vector<double> loo_residuals;  ///< Exact, unless `loo_engines` has many_folds.
   double loo_error = 0;               ///< Their weighted mean square.
   double loo_standard_error = 0;
   std::vector<Engine> loo_engines;  ///< Those that gave `loo_residuals`.

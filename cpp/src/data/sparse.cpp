@@ -81,6 +81,11 @@ Compressed Compressed::transposed(Index lines, Workers& workers) const {
     for (Index at = offsets_[line]; at < offsets_[line + 1]; ++at) ++out.offsets_[indices_[at] + 1];
   });
   std::partial_sum(out.offsets_.begin(), out.offsets_.end(), out.offsets_.begin());
+  // The first few lines would otherwise touch every page at once, with no checkpoint among them.
+  for_lines(out.offsets_, lines, workers, [&](Index line) {
+    const Index at = out.offsets_[line];
+    if (at < entries()) out.own_values_[at] = out.own_indices_[at] = 0;
+  });
   Ids next = out.offsets_;
   for_lines(offsets_, this->lines(), workers, [&](Index line) {
     for (Index at = offsets_[line]; at < offsets_[line + 1]; ++at) {

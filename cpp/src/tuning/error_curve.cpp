@@ -60,9 +60,12 @@ bool ErrorCurve::far_end_promises(Index size, double margin) const {
   return reaches_it && margin * space_.far_noise < least_generalized_ * freedom;
 }
 
-bool ErrorCurve::falls_short_of_far_end() const {
-  return space_.l1.empty() && is_open() &&
-         far_end_promises(last_size_, 1 + kPolicy.clear_rise / std::sqrt(space_.units));
+bool ErrorCurve::fell_short() const {
+  if (!space_.l1.empty() || !is_open() || points_.l1.size() < 2) return false;
+  const double noise = 1 + kPolicy.clear_rise / std::sqrt(space_.units);
+  const bool falling =
+      points_.l1.back() > 0 && noise * points_.error.back() < points_.error.end()[-2];
+  return falling || far_end_promises(last_size_, noise);
 }
 
 Index ErrorCurve::points_past_minimum() const {
@@ -85,8 +88,8 @@ bool ErrorCurve::inflates(double generalized, double freedom, const UnitWeights&
   const double error = points_.error.back();
 
   if (freedom < kPolicy.least_freedom || error < kLeastComparable) return false;
-  const double allowed = kPolicy.inflation + kPolicy.clear_rise / (std::sqrt(rows) * freedom);
-  return generalized < least_error_ && error > generalized * allowed;
+  const double allowed = kPolicy.inflation + kPolicy.inflating_rows / (rows * freedom);
+  return generalized < kPolicy.contending * least_error_ && error > generalized * allowed;
 }
 
 bool ErrorCurve::has_levelled_off() const {

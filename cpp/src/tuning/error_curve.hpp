@@ -37,8 +37,9 @@ class ErrorCurve {
   void tell(const CurvePoint& point, const UnitWeights& weights);
   /// Smooths, once all is told.
   void finish();
-  /// Whether all points were told, and none came near what least squares is known to reach.
-  [[nodiscard]] bool falls_short_of_far_end() const;
+  /// Whether the points ran out while it was still falling, or far above what least squares is
+  /// known to reach.
+  [[nodiscard]] bool fell_short() const;
 
   [[nodiscard]] bool is_open() const { return state_ == State::open; }
   /// Whether it must be measured again, guarded. Where features rest on a few rows each, as in

@@ -66,9 +66,12 @@ struct LinearPolicy {
   double plain_slack = 0.2;
   /// and on a guarded one.
   double guarded_slack = 0.9;
-  /// A plain curve is inflated if it exceeds generalized cross-validation by this factor plus
-  /// `clear_rise`. That gives every row the mean leverage, so the two agree where both are sound,
-  double inflation = 1.15;
+  /// A plain curve is inflated if it exceeds generalized cross-validation by this factor, plus the
+  /// error of so many rows, at a point within `contending` of the least error. That gives every row
+  /// the mean leverage, so the two agree where both are sound,
+  double inflation = 1.02;
+  double inflating_rows = 15;
+  double contending = 1.1;
   /// which takes this share of the rows to be left as degrees of freedom.
   double least_freedom = 0.25;
 

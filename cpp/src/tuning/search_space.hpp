@@ -12,8 +12,9 @@ enum class Measure { closed_form, exact, many_folds, cross_validation };
 
 /// All that a search knows of the problem and the options.
 struct SearchSpace {
+  /// Whether the choice may pass over the least error of a curve as chance.
   [[nodiscard]] bool is_smoothed() const {
-    return smoothing > 0 && l1.empty() && measure <= Measure::exact;
+    return smoothing > 0 && l1.empty() && measure != Measure::cross_validation;
   }
 
   Index rows = 0;
@@ -25,8 +26,9 @@ struct SearchSpace {
   Measure measure = Measure::closed_form;
   double smoothing = 0;
   Rule rule = Rule::min;
-  double units = 0;  ///< That are left out in turn: rows, or groups.
-                     /// Whether points are far apart and each is dear, as they are for descent.
+  /// That are left out in turn: rows, or groups.
+  double units = 0;
+  /// Whether points are far apart and each is dear, as they are for descent.
   bool sampled = false;
   /// The largest correlation of a feature with y.
   double strongest_correlation = 1;

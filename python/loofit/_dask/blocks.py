@@ -174,6 +174,8 @@ def _row_blocks(collection: Any) -> list[Any]:
     # Optimizing could fuse the partitions of X and y differently, and repeat what they share.
     if isinstance(collection, da.Array) and collection.ndim == 2 and collection.numblocks[1] > 1:
         collection = collection.rechunk({1: -1})
+    if has_index(collection) and not order_of(collection).shuffles:
+        collection = collection.simplify()  # So that only the columns in use are read.
     blocks = collection.to_delayed(optimize_graph=False)
     return list(blocks.ravel() if isinstance(blocks, np.ndarray) else blocks)
 

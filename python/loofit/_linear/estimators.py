@@ -193,7 +193,7 @@ class ElasticNetLOO(LinearLOO):
         Zou and Hastie's correction undoes the ridge's shrinkage. It needs ``standardize`` and no
         ``penalty_factor``.
     loo : {"closed-form", "exact"}
-        The curve that chooses. The reported error is always exact.
+        The curve that chooses. "exact" also keeps the reported error exact at any cost.
     smoothing : float
         Smooths log(error) over log(l1) as much as a Gaussian of this standard deviation would; 0
         takes the raw minimum. Listed ``l1`` candidates and ``cv`` curves are not smoothed.
@@ -225,11 +225,14 @@ class ElasticNetLOO(LinearLOO):
         the last for per-row results, and otherwise the first.
     intercept_, l1_, l2_ : float
     loo_residuals_ : ndarray of shape (n_samples,)
-        Exact, for the model as it was fitted: weighted, relaxed or by group.
+        For the model as it was fitted: weighted, relaxed or by group.
     loo_error_, loo_standard_error_ : float
         Their weighted mean square, and its standard error.
+    loo_method_ : {"exact", "many-fold"}
+        Where exact residuals would cost several times the rest of a large fit, each refit leaves
+        out a small share of the rows instead, and ``leverage_`` is an estimate.
     loo_engines_ : tuple of str
-        How those residuals were found: by "pivots" from the full fit, on its "dual" system, or by
+        How exact residuals were found: by "pivots" from the full fit, on its "dual" system, or by
         a "refit". Each row takes the cheapest way that is accurate for it.
     cv_error_ : float
         The mean squared error of ``cv``, if given.

@@ -30,7 +30,7 @@ class ElasticNetPath:
         be too many. ``"noise_floor"``: smaller penalties are lost in rounding, and the last knot
         stands for them.
     sampled_below : float
-        A search with ``l2 > 0`` on wide data skips knots below this ``l1``. The entries there are
+        A search that selects very many features skips knots below this ``l1``. Entries there are
         exact, but the path between them is not known. Always 0 from `enet_path`.
     feature_names : ndarray of str, or None
     """

@@ -130,10 +130,10 @@ FoldFits FoldLanes::step_to(double l, Workers& workers) {
   return fits;
 }
 
-FoldFits FoldLanes::around(const Solution& solution, double l, double training_error,
+FoldFits FoldLanes::around(const Solution& solution, double l, double error_scale,
                            Workers& workers) {
   const Tolerance tolerance{std::max(
-      kFinalProgress * training_error / static_cast<double>(plan_.tests.size()), kLeastProgress)};
+      kFinalProgress * error_scale / static_cast<double>(plan_.tests.size()), kLeastProgress)};
   return solve_all(
       [&](auto& descent, std::atomic<bool>& converged) {
         descent.start_from(solution, workers);

@@ -43,7 +43,8 @@ class FoldLanes {
   /// `l` descends from call to call, and each starts from the last.
   FoldFits step_to(double l, Workers& workers);
   /// From the solution on all rows, keeping no state, so that any number of folds fit in memory.
-  FoldFits around(const Solution& solution, double l, double training_error, Workers& workers);
+  /// They are solved to a small share of `error_scale`.
+  FoldFits around(const Solution& solution, double l, double error_scale, Workers& workers);
 
   /// Entries of the design that have been visited, times the lanes over 16.
   [[nodiscard]] double work() const { return work_; }

@@ -76,9 +76,9 @@ double descent_cost(const Task& task, double size, double slowdown) {
   const double sweeps = slowdown * (50 + 200 * std::min(size / x.rows, 0.5));
   const double bundles =
       task.folds != nullptr ? std::max(static_cast<double>(task.folds->count()) / 32, 1.0) : 1;
-  return 3 * x.entries +
-         bundles * (400 * (x.rows + x.features) +
-                    lane_cost(task.data.source.x, 12 * x.entries + sweeps * x.entries_of(size)));
+  return 3 * x.entries + bundles * (400 * (x.rows + x.features) +
+                                    lane_cost(task.data.source.x, (x.sparse ? 12 : 30) * x.entries +
+                                                                      sweeps * x.entries_of(size)));
 }
 
 }  // namespace

@@ -96,8 +96,13 @@ class DescentMeasurer : public Measurer {
     const Dataset& data = task_.data;
     const Sample& sample = samples_.at(choice.curve.l2).at(choice.l1);
     Finalist finalist{solved(choice, sample, workers), {}, {}, {}, {}};
-    if (task_.folds != nullptr)
-      finalist.validated = task_.folds->joined_residuals(sample.fits.residuals);
+    if (task_.folds != nullptr) {
+      // The error that is reported deserves closer solutions than a curve needs.
+      const FoldFits fits =
+          around(finalist, choice.l1, plan_, 1e-4 * sample.fits.training_error, workers);
+      finalist.validated =
+          task_.folds->joined_residuals((fits.converged ? fits : sample.fits).residuals);
+    }
     if (!leave_out_by_folds(choice.l1, sample, finalist, workers)) {
       ExactResiduals exact(finalist.candidate->on(data), choice.l1, workers);
       finalist.residuals = std::move(exact.values);
@@ -123,6 +128,13 @@ class DescentMeasurer : public Measurer {
     return candidate;
   }
 
+  FoldFits around(const Finalist& finalist, double l1, const FoldPlan& plan, double error_scale,
+                  Workers& workers) const {
+    const PathSolver& path = finalist.candidate->path;
+    return FoldLanes(task_.data, design_, path.penalty(), plan)
+        .around(path.solution_at(l1), l1 / path.penalty().unit, error_scale, workers);
+  }
+
   /// Returns false if exact residuals are affordable, or the folds do not converge.
   bool leave_out_by_folds(double l1, const Sample& sample, Finalist& finalist,
                           Workers& workers) const {
@@ -135,7 +147,8 @@ class DescentMeasurer : public Measurer {
     const FoldPlan plan = FoldPlan::near_leave_one_out(data, wanted);
     const bool measured = task_.folds == nullptr && plan.tests.size() == plan_.tests.size();
 
-    // Two threads are assumed, and a start from the solution saves half of a curve's work.
+    // Two threads are assumed, and a start from the solution is taken to save half of a curve's
+    // work.
     const double rest = spent_ + lane_cost(data.source.x, design_.entries() * 20);
     const double per_fold = spent_ / static_cast<double>(length(samples_) * 2 * fewest_folds(data));
     const double by_folds = measured ? 0 : per_fold * static_cast<double>(plan.tests.size());
@@ -143,14 +156,11 @@ class DescentMeasurer : public Measurer {
     if (by_exact < kPolicy.exact_allowance * std::max({rest, by_folds, kPolicy.unnoticed_cost}))
       return false;
 
-    const PathSolver& path = finalist.candidate->path;
-    const Solution solution = path.solution_at(l1);
-    const FoldFits fits = measured ? sample.fits
-                                   : FoldLanes(data, design_, path.penalty(), plan)
-                                         .around(solution, l1 / path.penalty().unit,
-                                                 sample.fits.training_error, workers);
+    const FoldFits fits =
+        measured ? sample.fits : around(finalist, l1, plan, sample.fits.training_error, workers);
     if (!fits.converged) return false;
-    const Vector training = training_residuals(data, path.penalty(), solution, workers);
+    const PathSolver& path = finalist.candidate->path;
+    const Vector training = training_residuals(data, path.penalty(), path.solution_at(l1), workers);
     finalist.residuals = with_tests(data, plan, fits, training);
     finalist.leverage = leverage_from(data, training, finalist.residuals);
     finalist.engines = {Engine::many_folds};
@@ -197,7 +207,7 @@ class DescentMeasurer : public Measurer {
     }
     work = lanes.work();
     // Descent crawls where columns are nearly collinear, and may take that for convergence.
-    return !curve.falls_short_of_far_end();
+    return !curve.fell_short();
   }
 
   Task task_;

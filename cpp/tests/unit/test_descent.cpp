@@ -1,0 +1,126 @@
+// Descent against the exact path, and against the optimality conditions of another loss.
+
+#include "fixtures.hpp"
+#include "linear/descent/descent.hpp"
+#include "linear/descent/fold_lanes.hpp"
+#include "linear/descent/polish.hpp"
+#include "linear/fit/candidate.hpp"
+#include "linear/model/independent.hpp"
+
+namespace {
+
+using namespace loofit;
+using namespace loofit::testing;
+
+struct Fit {
+  Fit(Matrix features, double l2)
+      : x(std::move(features)),
+        y(x.leftCols(5).rowwise().sum() + gaussian(x.rows(), 1, 2)),
+        source({view_of(x), view_of(y)}, true, workers),
+        data(source, 0, source.weights, {}, workers),
+        candidate(data.problem, options, {l2}, workers),
+        l(kL1 / candidate.path.penalty().unit) {
+    candidate.path.require_reach(kL1, workers);
+  }
+
+  [[nodiscard]] Vector dense(const Solution& solution) const {
+    Vector all = Vector::Zero(x.cols());
+    for (Index i = 0; i < solution.coef.size(); ++i) all[solution.features[i]] = solution.coef[i];
+    return all;
+  }
+  [[nodiscard]] const Penalty& penalty() const { return candidate.path.penalty(); }
+  template <class T>
+  Design<T> design() {
+    return {source.x, data.problem->x_scaling, penalty().allowed, source.weights, workers};
+  }
+
+  static constexpr double kL1 = 0.1;
+  Workers workers{{2, {}}};
+  Matrix x, y;
+  ElasticNetOptions options;
+  Source source;
+  Dataset data;
+  Candidate candidate;
+  double l;
+};
+
+void polishing_reaches_the_path() {
+  for (const double l2 : {0.0, 0.3}) {
+    Fit fit(gaussian(61, 83, 1), l2);
+    const auto found = polished(fit.data, fit.penalty(), fit.l, {}, fit.workers);
+    CHECK(found &&
+          near(fit.dense(*found), fit.dense(fit.candidate.path.solution_at(Fit::kL1)), 1e-5));
+  }
+}
+
+// With a fold for each row, every lane is a leave-one-out refit. The tall shape gets narrow lanes.
+void lanes_match_exact_residuals() {
+  for (const Index columns : {40, 5}) {
+    Fit fit(gaussian(columns == 5 ? 251 : 70, columns, 3), 0.01);
+    const Design<float> design = fit.design<float>();
+    const FoldPlan plan = FoldPlan::near_leave_one_out(fit.data, fit.x.rows());
+    const FoldFits fits =
+        FoldLanes(fit.data, design, fit.penalty(), plan)
+            .around(fit.candidate.path.solution_at(Fit::kL1), fit.l, 1e-6, fit.workers);
+    Vector found(fit.x.rows());
+    for (Index fold = 0; fold < found.size(); ++fold)
+      found[plan.tests[fold][0]] = fits.residuals[fold][0];
+    CHECK(fits.converged);
+    CHECK(near(found, ExactResiduals(fit.candidate.on(fit.data), Fit::kL1, fit.workers).values,
+               2e-3));
+  }
+}
+
+class Logistic : public Loss {
+ public:
+  void derivatives(Index rows, const double* y, const double* eta, double* gradient,
+                   double* curvature) const override {
+    for (Index i = 0; i < rows; ++i) {
+      const double chance = 1 / (1 + std::exp(-eta[i]));
+      gradient[i] = chance - y[i];
+      curvature[i] = chance * (1 - chance);
+    }
+  }
+};
+
+void newton_steps_solve_another_loss() {
+  Fit fit(gaussian(150, 30, 4), 0);
+  const Vector outcome = (fit.y.col(0).array() > 1).cast<double>();
+  const Design<double> design = fit.design<double>();
+  const Logistic loss;
+  const double l = 0.03;
+  Descent<double, 1> descent({design, fit.penalty(), loss, outcome, true},
+                             Matrix::Constant(1, 150, 1.0 / 150), LanePenalty::total, fit.workers);
+  CHECK(descent.solve(l, {kInfinity, 1e-9}, 1000, fit.workers));
+
+  const Vector residual =
+      outcome.array() - 1 / (1 + (-descent.linear_predictors().transpose()).exp());
+  const Matrix z = (fit.x.rowwise() - fit.x.colwise().mean()).colwise().normalized();
+  const Vector slope = z.transpose() * residual / std::sqrt(150.0),
+               coef = fit.dense(descent.mean_solution());
+  CHECK(std::abs(residual.mean()) < 1e-7 && (coef.array() != 0).count() >= 5);
+  for (Index j = 0; j < coef.size(); ++j) {
+    CHECK(coef[j] == 0 ? std::abs(slope[j]) < l + 1e-7
+                       : std::abs(slope[j] - std::copysign(l, coef[j])) < 1e-7);
+  }
+}
+
+void dependent_features_hand_over_their_effects() {
+  Matrix x = gaussian(40, 7, 5);
+  x.col(5) = x.col(0);
+  x.col(6) = -x.col(1);
+  Fit fit(x, 0);
+  Vector coef(5), merged = Vector::Zero(7);
+  coef << 0.3, 0.1, 0.2, 0.25, -0.4;
+  merged << 0.55, 0, 0.2, 0, 0, 0, -0.5;
+  CHECK(near(
+      fit.dense(on_independent_features(*fit.data.problem, {{0, 1, 2, 5, 6}, coef}, fit.workers)),
+      merged));
+}
+
+}  // namespace
+
+int main() {
+  return run(polishing_reaches_the_path, lanes_match_exact_residuals,
+             newton_steps_solve_another_loss, dependent_features_hand_over_their_effects);
+}
