@@ -124,3 +124,13 @@ def test_a_fit_that_needs_least_squares_is_found():
     X, y = workloads.draw((workloads.one_hot, 18_000, 330, 330, 1e6))[:2]
     for model in (LassoLOO(), LassoLOO(l1=0), LassoLOO(positive=True)):
         assert model.fit(X, y).loo_error_ < (np.var(y) if model.positive else 3)
+
+
+@pytest.mark.parametrize("width", [0.05, 0.2])
+def test_the_search_ends_while_l1_still_decides_among_overlapping_bumps(width):
+    x = np.random.default_rng(0).uniform(size=200)
+    X, y = np.exp(-(((x[:, None] - np.linspace(0, 1, 400)) / width) ** 2)), 1.0 * (x > 0.5)
+    model = LassoLOO().fit(X, y)
+    slopes = (X - X.mean(axis=0)).T @ (y - model.predict(X)) / (200 * X.std(axis=0))
+    assert np.abs(slopes).max() == pytest.approx(model.l1_, rel=3e-6)
+    assert model.loo_error_ < 0.05 * y.var()

@@ -65,7 +65,15 @@ void Columns::gram(IdSpan left, IdSpan right, Out out, Workers& workers) const {
                          std::all_of(right.begin(), right.end(), [&](Index j) {
                            return std::abs(centre_[j] * multiplier_[j]) <= 4;
                          });
-  if (near_zero && store_.try_sparse_gram(left, right, root_shares, out)) {
+  std::atomic<bool> sparse{near_zero};
+  for_blocks(
+      workers, near_zero ? right.size : 0, 64, flops(left.size + response.size() / 8, 10),
+      [&](Index begin, Index end) {
+        Out part = out.middleCols(begin, end - begin);
+        if (!store_.try_sparse_gram(left, slice(right, begin, end - begin), root_shares, part))
+          sparse = false;
+      });
+  if (sparse) {
     for (Index j = 0; j < right.size; ++j) {
       out.col(j) = multiplier_[right[j]] *
                    (multipliers.cwiseProduct(out.col(j)) - centre_[right[j]] * centres);

@@ -29,7 +29,7 @@ UpdatableCholesky UpdatableCholesky::regularized(In matrix, double ridge, Worker
 
 // In panels, so that a large factorization can be interrupted.
 bool UpdatableCholesky::try_factorize(Workers& workers) {
-  constexpr Index kPanel = 512;
+  constexpr Index kPanel = 128;
   for (Index first = 0; first < size_; first += kPanel) {
     const Index width = std::min(kPanel, size_ - first), rest = size_ - first - width;
     Out corner = storage_.block(first, first, width, width);

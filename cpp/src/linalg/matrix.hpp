@@ -51,6 +51,21 @@ inline Matrix product(In left, In right, Transposed which = Transposed::neither)
   return out;
 }
 
+/// The same for a `lower` triangular left factor, in panels that skip its zeros.
+inline void add_lower_product(Out out, In lower, In right, Transposed which = Transposed::neither,
+                              double factor = 1) {
+  constexpr Index kPanel = 128;
+  for (Index first = 0; first < lower.cols(); first += kPanel) {
+    const Index width = std::min(kPanel, lower.cols() - first), below = lower.rows() - first;
+    const auto panel = lower.block(first, first, below, width);
+    if (which == Transposed::left) {
+      add_product(out.middleRows(first, width), panel, right.bottomRows(below), which, factor);
+    } else {
+      add_product(out.bottomRows(below), panel, right.middleRows(first, width), which, factor);
+    }
+  }
+}
+
 inline void add_square(Out lower, In a, Transposed which, double factor = 1) {
   if (a.size() > 0) simd::linear_loops().add_square(input(a), which, factor, output(lower));
 }

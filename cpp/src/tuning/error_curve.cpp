@@ -75,6 +75,9 @@ Index ErrorCurve::points_past_minimum() const {
 bool ErrorCurve::is_clearly_above_least(double error, Index size) const {
   const auto rows = static_cast<double>(space_.rows);
   double margin = space_.sampled ? 0 : kPolicy.clear_rise / std::sqrt(rows);
+  // Exact points are dear, and a known far end tells whether a deeper minimum could follow.
+  if (space_.measure == Measure::exact && space_.far_noise < kUnmeasured)
+    margin = std::min(margin, kPolicy.clear_rows / rows);
   if (key_.l2 < space_.l2_unit / 2) {
     const auto in_vain = static_cast<double>(size - size_at_least_);
     margin *= std::clamp(1 - in_vain / (kPolicy.patience * rows), 0.0, 1.0);

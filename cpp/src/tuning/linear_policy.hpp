@@ -23,6 +23,9 @@ struct LinearPolicy {
   /// An error is clearly above the least one by a share of this over the root of the row count,
   /// which is how the noise in a difference of errors falls.
   double clear_rise = 3;
+  /// On tall data neighbouring fits are so alike that the error of so many rows is a clear rise
+  /// too.
+  double clear_rows = 30;
   /// So many such points in a row end a curve. A guarded one has longer steps, and needs one fewer.
   Index points_past_minimum = 3;
   /// Under a weak ridge, a dip long after the last gain is chance. So the rise that counts as clear

@@ -1,6 +1,7 @@
 #include "linear/fit/costs.hpp"
 
 #include "linalg/cholesky.hpp"
+#include "tuning/linear_policy.hpp"
 
 namespace loofit {
 namespace {
@@ -88,8 +89,10 @@ double lane_cost(const Table& x, double work) { return work * (x.is_sparse() ? 2
 Index size_for_descent(const Task& task, const Candidate& candidate, Workers& workers) {
   const Problem& problem = *task.data.problem;
   std::optional<double> slowdown;
-  for (Index size = 8; size < problem.size(); size += size / 4) {
-    const auto ahead = static_cast<double>(std::min(2 * size, problem.size()));
+  // No curve ends before it has seen a short path, so that much always lies ahead.
+  const Index shortest = std::min(problem.rows / 2, kLinearPolicy.short_path);
+  for (Index size = 0; size < problem.size(); size = std::max(size + 1 + size / 4, shortest / 2)) {
+    const auto ahead = static_cast<double>(std::min(std::max(2 * size, shortest), problem.size()));
     const double budget = (path_cost(task, candidate, ahead) - kUnnoticed) / kPathPremium;
     if (budget < 0) continue;
     if (!slowdown) slowdown = crawl(problem, candidate.path.penalty().allowed, workers);

@@ -53,6 +53,7 @@ class PathMeasurer : public Measurer {
     const Index least_knots = dear_points ? 0 : std::clamp<Index>(data.problem->rows / 32, 12, 128);
     const Index most_features = may_give_way_ ? size_for_descent(task_, candidate, workers)
                                               : std::numeric_limits<Index>::max();
+    if (most_features == 0) gave_way_ = true;
     for (Index knots = 0; curve.is_open() && !gave_way_;) {
       // A curve that has turned will soon be over.
       const Index limit = most_features < data.problem->size() && curve.has_turned()

@@ -9,6 +9,12 @@
 
 namespace loofit {
 
+bool is_undecidable(const Problem& problem, const Penalty& penalty, double l,
+                    const Solution& solution) {
+  return penalty.l2 == 0 && problem.size() >= problem.rows && l > 0 &&
+         l < 1e5 * rounding_noise(solution.coef.lpNorm<1>());
+}
+
 L1Grid::L1Grid(PathSolver& path, Settings settings)
     : path_(path),
       listed_(std::move(settings.listed)),
@@ -75,6 +81,12 @@ std::vector<double> L1Grid::next_batch(Index knots, Workers& workers, Index size
     if (step_ > 0 && saturated(l1)) {
       // Without noise, all but a few of the coefficients may yet vanish at the very end.
       if (path_.penalty().l2 == 0 && path_.reach(0, workers) && !saturated(0)) batch.push_back(0);
+      over_ = true;
+      break;
+    }
+    const Penalty& penalty = path_.penalty();
+    if (step_ > 0 && stop_at_saturation_ &&
+        is_undecidable(path_.problem(), penalty, l1 / penalty.unit, path_.solution_at(l1))) {
       over_ = true;
       break;
     }

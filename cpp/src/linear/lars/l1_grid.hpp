@@ -4,14 +4,20 @@
 
 namespace loofit {
 
+/// On wide data only the lasso's penalty decides among the features, and `l` can be too small to do
+/// so beside the rounding of the coefficients: the optimality conditions hold to under six digits.
+bool is_undecidable(const Problem& problem, const Penalty& penalty, double l,
+                    const Solution& solution);
+
 /// The values of l1 at which a path's error is measured, in descending order: the listed ones, or
 /// a logarithmic grid from the first knot. They depend on the data alone, not on the batches.
 class L1Grid {
  public:
   struct Settings {
     std::vector<double> listed;
-    bool stop_at_saturation = false;  ///< End where the fit would interpolate, unless listed.
-    bool coarse = false;              ///< Skip steps.
+    /// End where the fit would interpolate or be undecidable, unless listed.
+    bool stop_at_saturation = false;
+    bool coarse = false;  ///< Skip steps.
   };
 
   L1Grid(PathSolver& path, Settings settings);

@@ -19,7 +19,6 @@ PathTracker::PathTracker(const Problem& problem, const Penalty& penalty, Index s
       penalty_(penalty),
       size_limit_(size_limit),
       log_(log),
-
       homotopy_(problem, penalty, log, workers) {
   path.n_features = problem.size();
   path.stop_reason = StopReason::l1_min;
@@ -31,7 +30,7 @@ PathTracker::PathTracker(const Problem& problem, const Penalty& penalty, Index s
 void PathTracker::extend_to(double l, Index pause_size, Workers& workers) {
   while (!ended_ && !covers(path, l) && length(homotopy_.active()) <= pause_size) {
     if (screen_) {
-      run_screened_stretch(*screen_, workers);
+      run_screened_stretch(*screen_, pause_size, workers);
     } else {
       step(workers);
     }
@@ -73,14 +72,15 @@ void PathTracker::step(Workers& workers) {
   }
 }
 
-void PathTracker::run_screened_stretch(Screen& screen, Workers& workers) {
+void PathTracker::run_screened_stretch(Screen& screen, Index pause_size, Workers& workers) {
   const Homotopy start = homotopy_;
   const Index knots = length(path.l1), changes = logged();
   Ids working = screen.near_features(homotopy_);
   while (true) {
     homotopy_.set_working(working);
     std::vector<Vector> residuals = {screen.residual(homotopy_)};
-    while (!ended_ && length(residuals) <= kMostStretchKnots &&
+    while (!ended_ && length(homotopy_.active()) <= pause_size &&
+           length(residuals) <= kMostStretchKnots &&
            (homotopy_.l() > Screen::kStretch * start.l() ||
             length(residuals) <= kFewestStretchKnots)) {
       step(workers);

@@ -27,7 +27,7 @@ class PathTracker {
   void step(Workers& workers);
   void end(StopReason reason);
   void record_knot();
-  void run_screened_stretch(Screen& screen, Workers& workers);
+  void run_screened_stretch(Screen& screen, Index pause_size, Workers& workers);
   [[nodiscard]] Index logged() const { return log_ != nullptr ? length(log_->changes) : 0; }
 
   const Problem& problem_;

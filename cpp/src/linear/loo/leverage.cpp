@@ -28,14 +28,16 @@ Vector leverage_of(const FitPoint& fit, Workers& workers) {
   const Reader reader(data.source.x, problem.x_scaling, features);
   const Vector roots = data.shares.cwiseSqrt();
   constexpr Index kBlock = 128;
-  workers.parallel_for(
-      block_count(rows.size, kBlock), flops(rows.size, size, 2 * size + 10), [&](Index b) {
-        const Index first = b * kBlock;
-        const IdSpan some = slice(rows, first, kBlock);
-        Matrix values(size, some.size);
-        reader.read_transposed(some, values, &roots[first]);
-        leverage.segment(first, some.size) = product(whitener, values).colwise().squaredNorm();
-      });
+  workers.parallel_for(block_count(rows.size, kBlock), flops(rows.size, size, 2 * size + 10),
+                       [&](Index b) {
+                         const Index first = b * kBlock;
+                         const IdSpan some = slice(rows, first, kBlock);
+                         Matrix values(size, some.size);
+                         reader.read_transposed(some, values, &roots[first]);
+                         Matrix whitened = Matrix::Zero(size, some.size);
+                         add_lower_product(whitened, whitener, values);
+                         leverage.segment(first, some.size) = whitened.colwise().squaredNorm();
+                       });
   if (problem.centred) leverage += data.shares;
   return leverage.cwiseMin(1);
 }

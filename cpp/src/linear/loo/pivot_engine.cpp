@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "linear/lars/l1_grid.hpp"
 #include "linear/loo/engine.hpp"
 #include "linear/loo/row_homotopy.hpp"
 #include "linear/loo/shared_fit.hpp"
@@ -310,17 +311,10 @@ class BlockSolver {
   double response_rescale_ = 1;
 };
 
-/// Near interpolation, only the penalty decides among the features, and it can be so small that
-/// steps from the full fit would lose it in rounding.
-bool is_undecidable(const FitPoint& fit) {
-  return fit.penalty.l2 == 0 && fit.data.problem->size() >= fit.data.problem->rows && fit.l > 0 &&
-         fit.l < 1e4 * rounding_noise(fit.solution.coef.lpNorm<1>());
-}
-
 /// Returns the units that it declines.
 Ids solve_at(const FitPoint& fit, IdSpan units, Vector& residuals, Workers& workers) {
   Ids order(units.begin(), units.end());
-  if (is_undecidable(fit)) return order;
+  if (is_undecidable(*fit.data.problem, fit.penalty, fit.l, fit.solution)) return order;
   const SharedFit base(fit, units.size, workers);
   if (!base.is_usable()) return order;
   if (!base.far.empty()) {

@@ -31,8 +31,8 @@ Tableau::Tableau(Matrix system, const UpdatableCholesky& factor, Workers& worker
   workers.parallel_for(
       block_count(others, kPanel), flops(active, active, 2 * others), [&](Index i) {
         const Index first = active + i * kPanel, width = std::min(kPanel, size - first);
-        add_product(spread_.middleCols(first, width), spread_.leftCols(active),
-                    table_.block(0, first, active, width), Transposed::neither, -1);
+        add_lower_product(spread_.middleCols(first, width), spread_.leftCols(active),
+                          table_.block(0, first, active, width), Transposed::neither, -1);
       });
 
   table_.leftCols(active).setZero();
@@ -48,10 +48,13 @@ Tableau::Tableau(Matrix system, const UpdatableCholesky& factor, Workers& worker
 
 void Tableau::sweep(In products, Auxiliaries& auxiliaries) const {
   auxiliaries.whitened.setZero(active(), products.cols());
-  add_product(auxiliaries.whitened, spread_.leftCols(active()), products.topRows(active()));
+  add_lower_product(auxiliaries.whitened, spread_.leftCols(active()), products.topRows(active()));
   auxiliaries.columns = products;
   auxiliaries.columns.topRows(active()).setZero();
-  add_product(auxiliaries.columns, spread_, auxiliaries.whitened, Transposed::left);
+  add_lower_product(auxiliaries.columns.topRows(active()), spread_.leftCols(active()),
+                    auxiliaries.whitened, Transposed::left);
+  add_product(auxiliaries.columns.bottomRows(size() - active()),
+              spread_.rightCols(size() - active()), auxiliaries.whitened, Transposed::left);
 }
 
 void Tableau::sweep(In products, In baseline, const Auxiliaries& swept, VectorView multiples,
