@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from bench import workloads
+from bench.deviance import deviance
 from bench.timing import REPEAT_SECONDS, Timing, best_of_runs, in_child
 from bench.workloads import Array
 
@@ -24,6 +25,7 @@ class Case:
     settings: dict[str, Any] = field(default_factory=dict)
     per_row: dict[str, Any] = field(default_factory=dict)
     """Options of the estimator and of its fit, which cv.glmnet is given too."""
+    family: str = "gaussian"
 
     @classmethod
     def split(cls, X: Any, y: Array, test_rows: int = TEST_ROWS) -> Case:
@@ -31,6 +33,11 @@ class Case:
 
     def rmse(self, prediction: Array) -> float:
         return float(np.sqrt(np.mean((prediction - self.y_test) ** 2)))
+
+    def error(self, coef: Array, intercept: Any) -> float:
+        """The root of a linear model's mean test deviance, which for squared error is the RMSE."""
+        predictors = self.X_test @ coef.T + intercept
+        return float(np.sqrt(deviance(self.family, self.y_test, predictors)))
 
     def with_option(self, option: str, seed: int) -> Case:
         rows = len(self.y)
@@ -50,7 +57,11 @@ class Case:
         """Time an estimator's fit in this process. The value is its test RMSE."""
         return best_of_runs(
             lambda: make(**self.settings).fit(self.X, self.y, **self.per_row, **fit_options),
-            lambda model: self.rmse(model.predict(self.X_test)),
+            lambda model: (
+                self.rmse(model.predict(self.X_test))
+                if self.family == "gaussian"
+                else self.error(model.coef_, model.intercept_)
+            ),
             repeat_seconds,
         )
 

@@ -49,12 +49,13 @@ def external(
     ratios: list[float],
     repeat_seconds: float = REPEAT_SECONDS,
 ) -> Peer:
-    """A script that times itself, and writes the time, the intercept and the coefficients."""
+    """A script that writes its time, then each intercept and its coefficients."""
 
     def measure(case: Case) -> Timing:
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
-            arrays = {"y": case.y, "repeat": repeat_seconds, **case.settings, **case.per_row}
+            (folder / "family").write_text(case.family + "\n")
+            arrays = {"y": case.y.T, "repeat": repeat_seconds, **case.settings, **case.per_row}
             for part, values in arrays.items():
                 np.asarray(values, dtype=np.float64).tofile(folder / part)
             if sp.issparse(case.X):
@@ -66,7 +67,8 @@ def external(
             if subprocess.run(command, capture_output=True, check=False).returncode != 0:
                 return Timing(note="not installed, or failed")
             found = np.fromfile(folder / "result")
-        return Timing(found[0], case.rmse(case.X_test @ found[2:] + found[1]))
+        model = found[1:].reshape(-1, 1 + case.X.shape[1])
+        return Timing(found[0], case.error(model[:, 1:], model[:, 0]))
 
     return measure
 

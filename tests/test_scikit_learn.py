@@ -13,6 +13,7 @@ from sklearn.utils.estimator_checks import (
 )
 
 from bench import workloads
+from loofit import CoxLOO, HuberLOO, LogisticLOO, PoissonLOO
 
 X, Y = workloads.linear(120, 3, 2, snr=30)
 EXPECTED_FAILURES = {
@@ -27,6 +28,30 @@ def test_estimator_checks(estimator):
     results = check_estimator(estimator(), expected_failed_checks=expected)
     assert {r["check_name"] for r in results if r["status"] == "xfail"} == set(expected)
     check_dataframe_column_names_consistency(estimator.__name__, estimator())
+
+
+class CoxOfOneColumn(CoxLOO):
+    """Takes the y that the checks give as the order of events."""
+
+    def fit(self, X, y, sample_weight=None):
+        return super().fit(X, as_events(y), sample_weight)
+
+    def score(self, X, y):
+        return super().score(X, as_events(y))
+
+
+def as_events(y):
+    if y is None:
+        return y
+    times = np.abs(np.asarray(y, dtype=float))
+    return np.c_[times, np.ones(len(times))]
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
+@pytest.mark.parametrize("make", [LogisticLOO, PoissonLOO, HuberLOO, CoxOfOneColumn])
+def test_estimator_checks_of_the_other_losses(make):
+    assert {r["status"] for r in check_estimator(make())} <= {"passed", "skipped"}
+    check_dataframe_column_names_consistency(make.__name__, make())
 
 
 def test_composition(estimator):

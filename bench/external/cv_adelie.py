@@ -11,11 +11,12 @@ import adelie
 import numpy as np
 
 folder, cores, ratios = Path(sys.argv[1]), int(sys.argv[2]), [float(a) for a in sys.argv[3:]]
-y = np.fromfile(folder / "y")
+survival = (folder / "family").read_text().strip() == "cox"
+y, *event = np.fromfile(folder / "y").reshape(1 + survival, -1)
 X = np.fromfile(folder / "X").reshape((len(y), -1), order="F")
 mean, scale = X.mean(axis=0), np.where(X.std(axis=0) > 0, X.std(axis=0), 1)
 Z = np.asfortranarray((X - mean) / scale)
-model = adelie.glm.gaussian(y)
+model = adelie.glm.cox(np.zeros(len(y)), y, *event) if survival else adelie.glm.gaussian(y)
 options = {"n_threads": cores, "progress_bar": False}
 
 times: list[float] = []

@@ -79,6 +79,7 @@ inline py::tuple to_python(Interval bounds) {
 }
 
 void bind_linear(py::module_ module);
+void bind_glm(py::module_ module);
 void bind_kernel(py::module_ module);
 
 }  // namespace loofit::bindings

@@ -3,7 +3,7 @@
 
 #include <tuple>
 
-#include "loofit/blockwise.hpp"
+#include "loofit/glm_blockwise.hpp"
 #include "loofit/kernel.hpp"
 
 namespace loofit::bindings {
@@ -108,6 +108,14 @@ inline auto fields_of(const PassRequest::Item& /*tag*/) {
 inline auto fields_of(const PassRequest& /*tag*/) {
   using T = PassRequest;
   return std::tuple(LOOFIT_FIELD(kind), LOOFIT_FIELD(items), LOOFIT_FIELD(apart));
+}
+
+inline auto fields_of(const GlmPass& /*tag*/) {
+  using T = GlmPass;
+  return std::tuple(LOOFIT_FIELD(family), LOOFIT_FIELD(last), LOOFIT_FIELD(n_rows),
+                    LOOFIT_FIELD(weight), LOOFIT_FIELD(centres), LOOFIT_FIELD(scales),
+                    LOOFIT_FIELD(point), LOOFIT_FIELD(previous), LOOFIT_FIELD(leverage),
+                    LOOFIT_FIELD(curvature), LOOFIT_FIELD(noise_inputs));
 }
 
 #undef LOOFIT_FIELD

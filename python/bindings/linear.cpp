@@ -1,15 +1,13 @@
 #include <array>
 #include <string>
 
-#include "features.hpp"
-#include "state.hpp"
+#include "linear_types.hpp"
 
 namespace loofit::bindings {
 namespace {
 
 using namespace pybind11::literals;
 
-// Options arrive as the plain dictionaries of loofit._linear.options, which pickle.
 ModelOptions model_options(const py::dict& given) {
   ModelOptions model;
   model.variant = named<Variant>(given["variant"], {"naive", "corrected"});
@@ -18,12 +16,16 @@ ModelOptions model_options(const py::dict& given) {
   model.penalty_factor = as_vector(given["penalty_factor"].cast<Contiguous<double>>());
   model.positive = given["positive"].cast<bool>();
   model.max_features = given["max_features"].cast<std::optional<Index>>();
+  model.lower = as_vector(given["lower"].cast<Contiguous<double>>());
+  model.upper = as_vector(given["upper"].cast<Contiguous<double>>());
   return model;
 }
 
 LooMethod loo_method(const py::handle& name) {
   return named<LooMethod>(name, {"closed-form", "exact"});
 }
+
+}  // namespace
 
 ElasticNetOptions search_options(const py::dict& given) {
   ElasticNetOptions options;
@@ -39,11 +41,9 @@ ElasticNetOptions search_options(const py::dict& given) {
   return options;
 }
 
-constexpr std::array kStopReasons = {"complete", "l1_min", "past_minimum", "max_features",
-                                     "noise_floor"};
-constexpr std::array kEngines = {"closed-form", "pivots", "dual", "refit", "many-fold"};
-
 py::dict to_python(ElasticNetPath&& path) {
+  constexpr std::array kStopReasons = {"complete", "l1_min", "past_minimum", "max_features",
+                                       "noise_floor"};
   return py::dict("n_features"_a = path.n_features, "l2"_a = path.l2,
                   "l1"_a = to_array(std::move(path.l1)),
                   "intercept"_a = to_array(std::move(path.intercept)),
@@ -54,18 +54,23 @@ py::dict to_python(ElasticNetPath&& path) {
                   "stop_reason"_a = kStopReasons.at(static_cast<std::size_t>(path.stop_reason)));
 }
 
-py::list to_python(std::vector<ElasticNetFit> fits) {
+py::list to_python(std::vector<LooCurve> curves) {
+  py::list out;
+  for (LooCurve& curve : curves) {
+    out.append(py::make_tuple(curve.l2, to_array(std::move(curve.l1)),
+                              to_array(std::move(curve.error)), to_array(std::move(curve.smoothed)),
+                              to_array(std::move(curve.standard_error))));
+  }
+  return out;
+}
+
+namespace {
+
+py::list from_fits(std::vector<ElasticNetFit> fits) {
   py::list out;
   for (ElasticNetFit& fit : fits) {
-    py::list curves;
-    for (LooCurve& curve : fit.curves) {
-      curves.append(py::make_tuple(
-          curve.l2, to_array(std::move(curve.l1)), to_array(std::move(curve.error)),
-          to_array(std::move(curve.smoothed)), to_array(std::move(curve.standard_error))));
-    }
     py::list engines;
-    for (const Engine engine : fit.loo_engines)
-      engines.append(kEngines.at(static_cast<std::size_t>(engine)));
+    for (const Engine engine : fit.loo_engines) engines.append(name_of(engine));
     out.append(py::dict(
         "coef"_a = to_array(std::move(fit.coef)), "intercept"_a = fit.intercept, "l1"_a = fit.l1,
         "l2"_a = fit.l2, "loo_residuals"_a = to_array(std::move(fit.loo_residuals)),
@@ -73,7 +78,7 @@ py::list to_python(std::vector<ElasticNetFit> fits) {
         "cv_error"_a = fit.cv_error, "leverage"_a = to_array(std::move(fit.leverage)),
         "n_duplicates"_a = fit.n_duplicates, "loo_engines"_a = py::tuple(engines),
         "intervals"_a = to_state(fit.intervals), "path"_a = to_python(std::move(fit.path)),
-        "curves"_a = curves));
+        "curves"_a = to_python(std::move(fit.curves))));
   }
   return out;
 }
@@ -99,7 +104,7 @@ void bind_in_memory(py::module_& module) {
   module.def("fit",
              [](const Data& data, const py::dict& given, int threads, const py::object& progress) {
                const ElasticNetOptions options = search_options(given);
-               return to_python(run_native(threads, progress, [&](const Execution& execution) {
+               return from_fits(run_native(threads, progress, [&](const Execution& execution) {
                  return fit_elastic_net(data.view, options, execution);
                }));
              });
@@ -129,16 +134,6 @@ void bind_in_memory(py::module_& module) {
     const MatrixView coef_view = as_matrix(coef);
     return to_array(run_native(threads, py::none(), [&](const Execution& execution) {
       return predict_linear(features.view, coef_view, as_span(intercept), execution);
-    }));
-  });
-  module.def("interval", [](const py::object& state, const Contiguous<double>& predictions,
-                            const py::object& x, double level,
-                            const std::optional<Contiguous<double>>& weights, int threads) {
-    const auto intervals = from_state<LinearIntervals>(state);
-    const Features features(x);
-    return bindings::to_python(run_native(threads, py::none(), [&](const Execution& execution) {
-      return interval_around(intervals, as_span(predictions), features.view, level, execution,
-                             as_span(weights));
     }));
   });
   module.def("locate", &locate);
@@ -199,7 +194,7 @@ void bind_blockwise(py::module_& module) {
                         [&](const Execution& execution) { search.update(sums, execution); });
            })
       .def("finish", [](const BlockwiseSearch& search, const LooSums& sums, int threads) {
-        return to_python(run_native(threads, py::none(), [&](const Execution& execution) {
+        return from_fits(run_native(threads, py::none(), [&](const Execution& execution) {
           return search.finish(sums, execution);
         }));
       });

@@ -2,6 +2,10 @@
 
 from loofit import plot
 from loofit._core import instruction_set
+from loofit._glm.cox import CoxLOO
+from loofit._glm.huber import HuberLOO
+from loofit._glm.logistic import LogisticLOO
+from loofit._glm.poisson import PoissonLOO
 from loofit._kernel.ensemble import KernelEnsembleRegressor
 from loofit._kernel.single import KernelRegressor
 from loofit._linear.estimators import ElasticNetLOO, LassoLOO
@@ -11,12 +15,16 @@ from loofit._linear.results import ElasticNetPath, LooCurve
 __version__ = "0.1.0"
 
 __all__ = [
+    "CoxLOO",
     "ElasticNetLOO",
     "ElasticNetPath",
+    "HuberLOO",
     "KernelEnsembleRegressor",
     "KernelRegressor",
     "LassoLOO",
+    "LogisticLOO",
     "LooCurve",
+    "PoissonLOO",
     "enet_path",
     "instruction_set",
     "loo_residuals",

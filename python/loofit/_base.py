@@ -14,12 +14,33 @@ from loofit._formats import FORMAT, migrated
 from loofit._inputs import Floats, check_level, check_response, check_weights, is_dask
 
 
-class Regressor(RegressorMixin, BaseEstimator):
+class Estimator(BaseEstimator):
     """Base of the estimators. Fitted attributes are those that end in an underscore."""
 
     n_threads: int | None
     verbose: bool
     n_features_in_: int
+
+    @contextmanager
+    def _replacing_fit(self) -> Iterator[None]:
+        """Clear the fitted state, and put it back if the block does not finish."""
+        before = self.__dict__
+        try:
+            self.__dict__ = {k: v for k, v in before.items() if not k.endswith("_")}
+            yield
+        except BaseException:
+            self.__dict__ = before
+            raise
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "_format": FORMAT}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(migrated(state))
+
+
+class Regressor(RegressorMixin, Estimator):
+    """An estimator of a quantity, whose queries need only X."""
 
     def predict(self, X: Any) -> Any:
         """Predict the response.
@@ -67,7 +88,7 @@ class Regressor(RegressorMixin, BaseEstimator):
         if is_dask(X):
             from loofit._dask import queries
 
-            return queries.predict_interval(self, X, level, sample_weight)
+            return queries.predict_interval(self, X, level, sample_weight=sample_weight)
         return self._predict_interval(X, level, sample_weight)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
@@ -88,20 +109,3 @@ class Regressor(RegressorMixin, BaseEstimator):
 
     def _predict_interval(self, X: Any, level: float, sample_weight: Any) -> tuple[Floats, Floats]:
         raise NotImplementedError
-
-    @contextmanager
-    def _replacing_fit(self) -> Iterator[None]:
-        """Clear the fitted state, and put it back if the block does not finish."""
-        before = self.__dict__
-        try:
-            self.__dict__ = {k: v for k, v in before.items() if not k.endswith("_")}
-            yield
-        except BaseException:
-            self.__dict__ = before
-            raise
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "_format": FORMAT}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(migrated(state))

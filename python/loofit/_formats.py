@@ -40,6 +40,8 @@ def _from_format_1(state: State) -> None:
     """The intervals of both methods became one model, and a kernel model a sum of components."""
     if "n_features_in_" in state:
         state["_columns_"] = None
+    if "penalty_factor" in state:
+        state["bounds"] = None
     if "_held_out_" in state:
         state["_intervals_"] = [_linear_intervals(*held) for held in state.pop("_held_out_")]
         targets = np.shape(state["coef_"])[:-1]

@@ -75,15 +75,20 @@ def check_response(
 
 
 def check_weights(sample_weight: Any, rows: int) -> Floats | None:
-    if sample_weight is None:
+    return check_per_row("sample_weight", sample_weight, rows)
+
+
+def check_per_row(name: str, values: Any, rows: int) -> Floats | None:
+    """Return a number for every row, from one for all of them or one for each."""
+    if values is None:
         return None
-    if isinstance(sample_weight, Real):
-        return np.full(rows, float(sample_weight))
-    weights: Floats = _as_floats(sample_weight, "sample_weight")
-    if weights.ndim != 1:
-        raise ValueError(f"sample_weight must have one dimension, got shape {weights.shape}.")
-    _check_length("sample_weight", len(weights), rows)
-    return weights
+    if isinstance(values, Real):
+        return np.full(rows, float(values))
+    clean: Floats = _as_floats(values, name)
+    if clean.ndim != 1:
+        raise ValueError(f"{name} must have one dimension, got shape {clean.shape}.")
+    _check_length(name, len(clean), rows)
+    return clean
 
 
 def is_missing(label: Any) -> bool:
@@ -92,28 +97,30 @@ def is_missing(label: Any) -> bool:
 
 
 def check_groups(groups: Any, rows: int) -> Indices | None:
-    """Return labels of any sortable type as codes from 0."""
-    if groups is None:
-        return None
-    if is_dask(groups):
-        groups = _computed(groups, "groups")
-    if np.ma.is_masked(groups):
-        raise ValueError("groups contains a masked (missing) label.")
+    return None if groups is None else check_labels("groups", groups, rows)[1]
+
+
+def check_labels(name: str, values: Any, rows: int) -> tuple[NDArray[Any], Indices]:
+    """Return the distinct labels, of any sortable type, and each row's position among them."""
+    if is_dask(values):
+        values = _computed(values, name)
+    if np.ma.is_masked(values):
+        raise ValueError(f"{name} contains a masked (missing) label.")
     # NumPy would turn a NaN among text into the label "nan".
-    labels = np.asarray(groups, dtype=None if hasattr(groups, "dtype") else object)
+    labels = np.asarray(values, dtype=None if hasattr(values, "dtype") else object)
     if labels.ndim != 1:
-        raise ValueError(f"groups must have one dimension, got shape {labels.shape}.")
-    _check_length("groups", len(labels), rows)
+        raise ValueError(f"{name} must have one dimension, got shape {labels.shape}.")
+    _check_length(name, len(labels), rows)
     try:
         distinct, codes = np.unique(labels, return_inverse=True)
         if any(map(is_missing, distinct)):
-            raise ValueError("groups contains a missing label.")
+            raise ValueError(f"{name} contains a missing label, such as NaN.")
     except TypeError as error:
-        raise ValueError(f"groups has missing labels or labels of mixed types: {error}") from None
-    return codes
+        raise ValueError(f"{name} has missing labels or labels of mixed types: {error}") from None
+    return distinct, codes
 
 
-def check_folds(cv: Any, X: Any, y: Floats, groups: Any) -> Folds:
+def check_folds(cv: Any, X: Any, y: NDArray[Any], groups: Any) -> Folds:
     """Return the row numbers of each split. A splitter gets `groups` as the user gave them."""
     try:
         splits = list(check_cv(cv).split(X, y, groups))

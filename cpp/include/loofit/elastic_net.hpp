@@ -70,6 +70,10 @@ struct ModelOptions {
   bool positive = false;
   /// The path ends where it would first have more nonzero coefficients than this.
   std::optional<Index> max_features;
+  /// Bounds on the coefficients, in the units of X: none, one for all features, or one for each.
+  /// Each range holds 0. A fit with bounds is solved by descent, so enet_path refuses them.
+  std::vector<double> lower = {};
+  std::vector<double> upper = {};
 };
 
 struct ElasticNetOptions {

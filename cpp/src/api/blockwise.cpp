@@ -52,6 +52,7 @@ void require_blockwise(const ElasticNetOptions& options, Index n_features) {
   require(measure_of(options) != Measure::cross_validation,
           "cv cannot be used blockwise: its splits need the rows in memory");
   require_valid(options, n_features);
+  require_unbounded(options.model);
 }
 
 Moments moments_of(const LinearData& block, bool fit_intercept, const Execution& execution) {

@@ -7,6 +7,7 @@
 #include "linear/fit/far_end.hpp"
 #include "linear/fit/in_memory.hpp"
 #include "loofit/blockwise.hpp"
+#include "loofit/glm.hpp"
 #include "support/validation.hpp"
 
 namespace loofit {
@@ -19,6 +20,7 @@ void require_one_target(Index targets) {
 ElasticNetPath follow_path(const std::shared_ptr<const Problem>& problem, double l2,
                            const ModelOptions& model, double l1_min, Workers& workers) {
   require_valid(model, problem->size());
+  require_unbounded(model);
   require_penalties("l2", {&l2, 1});
   require_penalties("l1_min", {&l1_min, 1});
   workers.begin_stage("following the path");
@@ -45,11 +47,41 @@ bool ends_beyond_gram(const Problem& problem, const ElasticNetOptions& options, 
          look_at_far_end(problem, options.model, x, workers).beyond_gram;
 }
 
+/// The exact path knows no bounds, so descent takes its place.
+std::vector<ElasticNetFit> fit_within_bounds(const LinearData& data,
+                                             const ElasticNetOptions& options,
+                                             const Execution& execution) {
+  require(data.y.cols > 0, "y has no columns");
+  std::vector<ElasticNetFit> fits;
+  for (Index target = 0; target < data.y.cols; ++target) {
+    std::vector<double> y(data.y.rows);
+    for (Index row = 0; row < data.y.rows; ++row) y[row] = data.y(row, target);
+    GlmFit fit = fit_glm({data.x, y, data.sample_weight, data.groups}, {Family::gaussian, options},
+                         execution);
+    fits.push_back({std::move(fit.coef),
+                    fit.intercept[0],
+                    fit.l1,
+                    fit.l2,
+                    std::move(fit.loo_residuals),
+                    fit.loo_error,
+                    fit.loo_standard_error,
+                    {fit.loo_engine},
+                    fit.cv_error,
+                    std::move(fit.leverage),
+                    fit.n_duplicates,
+                    std::move(fit.intervals),
+                    std::move(fit.paths[0]),
+                    std::move(fit.curves)});
+  }
+  return fits;
+}
+
 }  // namespace
 
 std::vector<ElasticNetFit> fit_elastic_net(const LinearData& data, const ElasticNetOptions& options,
                                            const Execution& execution) {
   require_valid(options, shape_of(data.x).second);
+  if (has_bounds(options.model)) return fit_within_bounds(data, options, execution);
   Workers workers(execution);
   workers.begin_stage("reading");
   const Source source(data, options.model.fit_intercept, workers);
@@ -97,6 +129,7 @@ std::vector<std::vector<double>> loo_residuals(const LinearData& data, VectorVie
                                                LooMethod method, const ModelOptions& model,
                                                bool relax, const Execution& execution) {
   require_valid(model, shape_of(data.x).second);
+  require_unbounded(model);
   require_one_target(data.y.cols);
   require(!l1.empty(), "l1 is empty");
   require_penalties("l1", l1);

@@ -22,6 +22,14 @@ void require_valid(const ModelOptions& model, Index features) {
   for (const double factor : factors) {
     require(factor >= 0, "penalty_factor must not be negative or NaN, got ", factor);
   }
+  for (const auto* side : {&model.lower, &model.upper}) {
+    require(side->size() <= 1 || length(*side) == features, "bounds has ", side->size(),
+            " entries on one side, but X has ", features, " columns");
+    for (const double bound : *side) {
+      require(side == &model.lower ? bound <= 0 : bound >= 0, "bounds must hold 0, but ",
+              side == &model.lower ? "a lower" : "an upper", " one is ", bound);
+    }
+  }
   require(model.max_features.value_or(0) >= 0, "max_features must not be negative");
   if (model.variant == Variant::corrected) {
     require(model.standardize,
@@ -42,6 +50,12 @@ void require_valid(const ElasticNetOptions& options, Index features) {
           "cv and n_folds each give the splits; give only one of them");
   require((options.cv.empty() && !options.n_folds) || options.loo == LooMethod::closed_form,
           "loo='exact' and cv each name the curve that chooses; give only one of them");
+}
+
+void require_unbounded(const ModelOptions& model) {
+  require(
+      model.lower.empty() && model.upper.empty(),
+      "bounds need a fit in memory; the exact path and a blockwise fit of squared error have none");
 }
 
 void require_valid(const Moments& moments) {

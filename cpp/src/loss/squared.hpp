@@ -1,22 +1,12 @@
 // Squared error. A row's error is (y - eta)^2, which is twice its negative log-likelihood.
 #pragma once
 
-#include "loss/loss.hpp"
 #include "simd/linear_loops.hpp"
 #include "tuning/error_sums.hpp"
 
 namespace loofit {
 
-class SquaredError final : public Loss {
- public:
-  void derivatives(Index rows, const double* y, const double* eta, double* gradient,
-                   double* curvature) const override {
-    for (Index i = 0; i < rows; ++i) {
-      gradient[i] = eta[i] - y[i];
-      curvature[i] = 1;
-    }
-  }
-  [[nodiscard]] bool is_quadratic() const override { return true; }
+struct SquaredError {
   /// The weighted loss of one row.
   static double of(double residual, double weight) { return weight * residual * residual; }
 

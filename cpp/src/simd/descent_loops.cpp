@@ -1,6 +1,7 @@
 #include "simd/descent_loops.hpp"
 
 #include <Eigen/Core>
+#include <algorithm>
 #include <array>
 #include <limits>
 
@@ -22,21 +23,65 @@ struct Loops {
     explicit Values(const Column<T>* first)
         : a(first[0].values), b(first[1].values), c(first[2].values), d(first[3].values) {}
 
-    [[nodiscard]] Lanes combined(Index i, const Block& by) const {
-      return a[i] * by[0] + b[i] * by[1] + c[i] * by[2] + d[i] * by[3];
-    }
-    template <bool Squared = false>
-    void add_products(Index i, const Lanes& with, Block& sums) const {
-      sums[0] += (Squared ? a[i] * a[i] : a[i]) * with;
-      sums[1] += (Squared ? b[i] * b[i] : b[i]) * with;
-      sums[2] += (Squared ? c[i] * c[i] : c[i]) * with;
-      sums[3] += (Squared ? d[i] * d[i] : d[i]) * with;
-    }
-
     const T *a, *b, *c, *d;
   };
 
-  static Block zeros() { return {Lanes::Zero(), Lanes::Zero(), Lanes::Zero(), Lanes::Zero()}; }
+  /// R rows with their lanes, as one vector. A single lane fills it with rows instead.
+  template <int R>
+  struct Rows {
+    using Wide = Eigen::Array<T, L * R, 1>;
+    using Sums = std::array<Wide, kColumnBlock>;
+
+    [[nodiscard]] auto of(const T* by_row) const {
+      return Eigen::Map<const Wide>(by_row + first * L);
+    }
+    [[nodiscard]] auto of(T* by_row) const { return Eigen::Map<Wide>(by_row + first * L); }
+    [[nodiscard]] Wide entries(const T* column) const {
+      if constexpr (R == 1) {
+        return Wide::Constant(column[first]);
+      } else {
+        return of(column);
+      }
+    }
+    static Wide widened(const Lanes& lanes) {
+      if constexpr (R == 1) {
+        return lanes;
+      } else {
+        return Wide::Constant(lanes[0]);
+      }
+    }
+    [[nodiscard]] Wide combined(const Values& x, const Block& by) const {
+      return entries(x.a) * widened(by[0]) + entries(x.b) * widened(by[1]) +
+             entries(x.c) * widened(by[2]) + entries(x.d) * widened(by[3]);
+    }
+    template <bool Squared = false>
+    void add_products(const Values& x, const Wide& with, Sums& sums) const {
+      const auto term = [&](const T* column) -> Wide {
+        return Squared ? Wide(entries(column).square() * with) : Wide(entries(column) * with);
+      };
+      sums[0] += term(x.a);
+      sums[1] += term(x.b);
+      sums[2] += term(x.c);
+      sums[3] += term(x.d);
+    }
+
+    Index first;
+  };
+
+  /// Calls visit(some rows, sums) until all are done, and returns the sums by lane.
+  template <int R = (L == 1 ? 8 : 1), class Visit>
+  static Block over_rows(Index first, Index end, const Visit& visit) {
+    using Wide = typename Rows<R>::Wide;
+    typename Rows<R>::Sums sums = {Wide::Zero(), Wide::Zero(), Wide::Zero(), Wide::Zero()};
+    for (; first + R <= end; first += R) visit(Rows<R>{first}, sums);
+    if constexpr (R == 1) {
+      return sums;
+    } else {
+      Block rest = over_rows<1>(first, end, visit);
+      for (Index c = 0; c < kColumnBlock; ++c) rest[c] += sums[c].sum();
+      return rest;
+    }
+  }
 
   template <bool Squared>
   static Lanes sparse_product(const Column<T>& column, const T* by_row) {
@@ -58,9 +103,9 @@ struct Loops {
   LOOFIT_FLATTEN static void products(const ColumnList<T>& list, const T* by_row, T* out) {
     for (Index j = 0; j < list.dense; j += kColumnBlock) {
       const Values values(list.columns + j);
-      Block sums = zeros();
-      for (Index i = 0; i < list.columns[j].size; ++i)
-        values.template add_products<Squared>(i, at(by_row, i), sums);
+      const Block sums = over_rows(0, list.columns[j].size, [&](auto rows, auto& partial) {
+        rows.template add_products<Squared>(values, rows.of(by_row), partial);
+      });
       for (Index c = 0; c < kColumnBlock; ++c) at(out, j + c) = sums[c];
     }
     for (Index j = list.dense; j < list.count; ++j)
@@ -71,8 +116,8 @@ struct Loops {
     for (Index j = 0; j < list.dense; j += kColumnBlock) {
       const Values values(list.columns + j);
       const Block by = {at(coef, j), at(coef, j + 1), at(coef, j + 2), at(coef, j + 3)};
-      for (Index i = 0, rows = list.columns[j].size; i < rows; ++i)
-        at(by_row, i) += values.combined(i, by);
+      over_rows(0, list.columns[j].size,
+                [&](auto rows, auto& /*sums*/) { rows.of(by_row) += rows.combined(values, by); });
     }
     for (Index j = list.dense; j < list.count; ++j) {
       const Column<T> column = list.columns[j];
@@ -100,10 +145,16 @@ struct Loops {
     /// Moves coordinate j to its minimum, given minus its gradient. Returns the change.
     Lanes update(const Sweep<T>& model, Index j, const Lanes& descent, const Lanes& curvature) {
       const Lanes before = at(model.coef, j), bound = model.level * at(model.lasso, j);
-      const Lanes target = descent + curvature * before, stiffness = curvature + at(model.ridge, j);
+      // A column that is constant on a lane's rows has only rounding for a slope, and stays out of
+      // it.
+      const Lanes varies =
+          (at(model.curvature, j).min(T(1)) * std::numeric_limits<T>::max()).min(T(1));
+      const Lanes target = varies * (descent + curvature * before),
+                  stiffness = curvature + at(model.ridge, j);
       const Lanes after =
           ((target - target.max(-bound).min(bound)) / stiffness.max(std::numeric_limits<T>::min()))
-              .max(model.lowest);
+              .max(model.lowest[j])
+              .min(model.highest[j]);
       at(model.coef, j) = after;
       Lanes change = after - before;
       total -= change * at(model.moment, j);
@@ -117,19 +168,18 @@ struct Loops {
 
   // One pass over the rows applies the changes of a block and takes the products of the next.
   static void sweep_dense(const Sweep<T>& model, State& state) {
-    const Index rows = model.list.columns[0].size;
     T* const descent = model.descent;
     const T* const weights = model.weights;
-    Block changes = zeros();
+    Block changes = {Lanes::Zero(), Lanes::Zero(), Lanes::Zero(), Lanes::Zero()};
     for (Index j = 0; j <= model.list.dense; j += kColumnBlock) {
       const Values last(model.list.columns + std::max<Index>(j - kColumnBlock, 0));
       const Values next(model.list.columns + std::min(j, model.list.dense - kColumnBlock));
-      Block sums = zeros();
-      for (Index i = 0; i < rows; ++i) {
-        const Lanes value = at(descent, i) - at(weights, i) * last.combined(i, changes);
-        at(descent, i) = value;
-        next.add_products(i, value, sums);
-      }
+      const Block by = changes;
+      const Block sums = over_rows(0, model.list.columns[0].size, [&](auto rows, auto& partial) {
+        const auto value = (rows.of(descent) - rows.of(weights) * rows.combined(last, by)).eval();
+        rows.of(descent) = value;
+        rows.add_products(next, value, partial);
+      });
       if (j == model.list.dense) return;
       const Lanes mean = state.total * at(model.inverse_weight, 0);
       for (Index c = 0; c < kColumnBlock; ++c) {
@@ -167,9 +217,27 @@ constexpr DescentLoopsOf<T> kLoops = {Loops<T, L>::sweep, Loops<T, L>::template 
                                       Loops<T, L>::template products<true>, Loops<T, L>::accumulate,
                                       Loops<T, L>::block_grams};
 
+// In fixed packs, since Eigen would treat the unaligned ends of an array by other formulas.
+template <class T, bool Log>
+LOOFIT_FLATTEN void apply(Index count, T* values) {
+  constexpr Index kPack = 16;
+  using Pack = Eigen::Array<T, kPack, 1>;
+  const auto of = [](const Pack& pack) { return Log ? Pack(pack.log()) : Pack(pack.exp()); };
+  for (; count >= kPack; count -= kPack, values += kPack)
+    Eigen::Map<Pack>{values} = of(Eigen::Map<Pack>(values));
+  if (count == 0) return;
+  Pack last = Pack::Ones();
+  std::copy_n(values, count, last.data());
+  last = of(last);
+  std::copy_n(last.data(), count, values);
+}
+
 }  // namespace
 
-extern "C" const DescentLoops LOOFIT_TABLE = {kLoops<float, 16>, kLoops<float, 4>,
-                                              kLoops<double, 1>};
+extern "C" const DescentLoops LOOFIT_TABLE = {kLoops<float, 16>,
+                                              kLoops<float, 4>,
+                                              kLoops<double, 1>,
+                                              {apply<float, false>, apply<float, true>},
+                                              {apply<double, false>, apply<double, true>}};
 
 }  // namespace loofit::simd

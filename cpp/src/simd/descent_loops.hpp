@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <type_traits>
 
 #include "loofit/common.hpp"
 #include "simd/dispatch.hpp"
@@ -38,14 +39,15 @@ struct Sweep {
   // By column.
   T* coef;
   const T* moment;     ///< The weighted sum of its values.
-  const T* curvature;  ///< Of a sparse column, centred.
+  const T* curvature;  ///< Centred, or 0 where the column is constant.
   const T* lasso;
   const T* ridge;
+  const T* lowest;  ///< Bounds on the coefficient, the same for all lanes.
+  const T* highest;
   /// For each dense column, its products with those of its block, under weights that are the same
   /// for all lanes and at least theirs.
   const T* block_gram;
   T level;      ///< Multiplies `lasso`.
-  T lowest;     ///< Of a coefficient: 0 or minus infinity.
   T* progress;  ///< Gets the sum of curvature times the squared change,
   T* largest;   ///< and the largest change in a gradient.
 };
@@ -63,12 +65,30 @@ struct DescentLoopsOf {
   void (*block_grams)(const ColumnList<T>& list, const T* weights, T* out);
 };
 
+/// Both work in place.
+template <class T>
+struct Elementary {
+  void (*exp)(Index count, T* values);
+  void (*log)(Index count, T* values);
+};
+
 struct DescentLoops {
   DescentLoopsOf<float> sixteen_lanes;
   DescentLoopsOf<float> four_lanes;
   DescentLoopsOf<double> one_lane;
+  Elementary<float> of_floats;
+  Elementary<double> of_doubles;
 };
 
 LOOFIT_DISPATCH(DescentLoops, descent_loops)
+
+template <class T>
+const Elementary<T>& elementary() {
+  if constexpr (std::is_same_v<T, float>) {
+    return descent_loops().of_floats;
+  } else {
+    return descent_loops().of_doubles;
+  }
+}
 
 }  // namespace loofit::simd

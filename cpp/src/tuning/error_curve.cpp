@@ -45,7 +45,8 @@ void ErrorCurve::tell(const CurvePoint& point, const UnitWeights& weights) {
   last_size_ = point.size;
   if (!is_open() || far_end_promises(point.size, 1)) return;
   if (points_above_ >= points_past_minimum() &&
-      point.size >= std::min(space_.rows / 2, kPolicy.short_path)) {
+      point.size >= std::min({space_.rows / 2, kPolicy.short_path,
+                              space_.sampled ? space_.features : space_.rows})) {
     state_ = State::risen;
   } else if (space_.sampled && has_levelled_off()) {
     state_ = State::level;

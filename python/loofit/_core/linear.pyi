@@ -34,15 +34,6 @@ def loo_residuals(
     /,
 ) -> list[_Floats]: ...
 def predict(x: Any, coef: _Floats, intercept: _Floats, threads: int, /) -> _Floats: ...
-def interval(
-    state: dict[str, Any],
-    predictions: _Floats,
-    x: Any,
-    level: float,
-    weights: _Floats | None,
-    threads: int,
-    /,
-) -> tuple[_Floats, _Floats]: ...
 def locate(
     knots: _Floats, sampled_below: float, stop_reason: str, wanted: _Floats, /
 ) -> tuple[NDArray[np.intp], _Floats]: ...

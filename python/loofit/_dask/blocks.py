@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import reduce
 from numbers import Real
 from typing import Any, TypeVar
@@ -35,11 +35,11 @@ class Blocks:
     """Blocks of X, each with its rows of the `others`, which are passed on by name.
 
     A task is called as ``task(X, **others)`` on every block that has rows. Its node in the graph
-    is named after `label`.
+    is named after `label`. The others are numbers, but for those named in `labels`.
     """
 
-    def __init__(self, label: str, X: Any, **others: Any) -> None:
-        self._label = label
+    def __init__(self, label: str, X: Any, labels: Collection[str] = (), **others: Any) -> None:
+        self._label, self._labels = label, labels
         self._X, self._given = X, others
         self._counts = _row_counts(X)
         self._x = _row_blocks(X)
@@ -103,7 +103,7 @@ class Blocks:
         elif self._shuffled and not by_label:
             raise unpaired(name)
         else:
-            blocks = self._cut(name, values)
+            blocks = self._cut(name, values, keep_type=name in self._labels)
         if not by_label:
             return blocks
         indexes = self._cut(name, values.index.to_series(), keep_type=True)
@@ -160,6 +160,11 @@ class Blocks:
         ]
 
 
+def merged(first: Any, second: Any) -> Any:
+    """For native sums."""
+    return first.merge(second)
+
+
 def _is_per_row(values: Any) -> bool:
     return values is not None and not isinstance(values, Real)
 
@@ -209,7 +214,11 @@ def _run(task: list[Callable[..., T]], number: int, X: Any, **others: Any) -> T 
 
 
 def _part(result: Any, index: int, trailing: tuple[int, ...]) -> Any:
-    return np.empty((0, *trailing)) if result is None else result[index].reshape(-1, *trailing)
+    return (
+        np.empty((0, *trailing))
+        if result is None
+        else np.asarray(result[index], np.float64).reshape(-1, *trailing)
+    )
 
 
 def _merge_present(merge: Callable[[T, T], T], *results: T | None) -> T | None:

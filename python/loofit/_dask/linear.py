@@ -7,7 +7,7 @@ from functools import cached_property, partial
 from typing import Any
 
 from loofit._core import linear as native
-from loofit._dask.blocks import Blocks
+from loofit._dask.blocks import Blocks, merged
 from loofit._dask.queries import THREADS_PER_TASK
 from loofit._inputs import (
     Floats,
@@ -64,16 +64,16 @@ def fit_blockwise(
     blocks = Blocks("loofit-pass", X, y=y, sample_weight=sample_weight)
     report = progress or (lambda stage, done, total: None)
     report("summing moments", 0, 3)
-    moments = blocks.total(partial(_moments, options), _merged)
+    moments = blocks.total(partial(_moments, options), merged)
     search = native.BlockwiseSearch(moments, options, threads)
     while not search.has_chosen():
         report("searching", 1, 3)
         search.update(
-            blocks.total(Pass(moments, options, search.request()).curve_sums, _merged), threads
+            blocks.total(Pass(moments, options, search.request()).curve_sums, merged), threads
         )
     report("exact leave-one-out", 2, 3)
     last = Pass(moments, options, search.request())
-    fits = search.finish(blocks.total(last.exact_sums, _merged), threads)
+    fits = search.finish(blocks.total(last.exact_sums, merged), threads)
     per_row: Any = last.leave_out
     return fits, blocks.per_row(per_row, 2, (len(fits),) if y_ndim == 2 else ())
 
@@ -90,7 +90,3 @@ def _moments(options: SearchOptions, X: Any, y: Any, sample_weight: Any) -> nati
         return native.Moments(
             _block(X, y, sample_weight), options["model"]["fit_intercept"], THREADS_PER_TASK
         )
-
-
-def _merged(first: Any, second: Any) -> Any:
-    return first.merge(second)

@@ -9,30 +9,52 @@ from typing import Any
 import numpy as np
 
 from loofit._dask.blocks import Blocks, empty_like
+from loofit._dask.order import has_index
 from loofit._inputs import Floats, check_columns, check_response, check_weights
 
 # Dask runs a task on each of a worker's cores, so more native threads would only compete.
 THREADS_PER_TASK = 1
+# The values that go with rows and are not numbers.
+LABELS = ("strata",)
 
 
 def predict(model: Any, X: Any) -> Any:
-    return Blocks(type(model).__name__, X).per_row(
-        partial(_predict, _for_tasks(model, X)), 1, _targets(model)
-    )[0]
+    return by_row(model, "predict", X, _targets(model))
 
 
-def predict_interval(model: Any, X: Any, level: float, sample_weight: Any) -> tuple[Any, Any]:
+def by_row(
+    model: Any, method: str, X: Any, trailing: tuple[int, ...], *arguments: Any, **per_row: Any
+) -> Any:
+    """Return lazily what a method gives for each row, which has the shape `trailing`."""
+    task = partial(_call, _for_tasks(model, X), method, arguments)
+    return Blocks(type(model).__name__, X, LABELS, **per_row).per_row(task, 1, trailing)[0]
+
+
+def looked_up(labels: Any, codes: Any) -> Any:
+    """Return lazily the label at each of `codes`, which come from `by_row`."""
+    if has_index(codes):
+        return codes.map_partitions(_column_of, labels, meta=_column_of(codes._meta, labels))
+    return codes.astype(np.intp).map_blocks(labels.take, meta=labels[:0])
+
+
+def predict_interval(model: Any, X: Any, level: float, **per_row: Any) -> tuple[Any, Any]:
     task = partial(_for_tasks(model, X).predict_interval, level=level)
-    lower, upper = Blocks(type(model).__name__, X, sample_weight=sample_weight).per_row(
-        task, 2, _targets(model)
-    )
+    lower, upper = Blocks(type(model).__name__, X, (), **per_row).per_row(task, 2, _targets(model))
     return lower, upper
 
 
-def scored_rows(model: Any, X: Any, y: Any, sample_weight: Any) -> tuple[Floats, Floats, Floats]:
+def summed(model: Any, method: str, X: Any, y: Any, sample_weight: Any) -> Any:
+    """Return the sum over the blocks of a method that takes X, the labels y and the weights."""
+    blocks = Blocks(type(model).__name__, X, ["y"], y=y, sample_weight=sample_weight)
+    return blocks.total(getattr(_for_tasks(model, X), method), np.add)
+
+
+def scored_rows(
+    model: Any, X: Any, y: Any, sample_weight: Any, **per_row: Any
+) -> tuple[Floats, Floats, Floats]:
     """Return the predictions, y and the weights, all from one reading of the rows."""
     task = partial(_scored_block, _for_tasks(model, X))
-    blocks = Blocks(type(model).__name__, X, y=y, sample_weight=sample_weight).total(
+    blocks = Blocks(type(model).__name__, X, (), y=y, sample_weight=sample_weight, **per_row).total(
         task, list.__add__
     )
     predictions, truth, weights = map(np.concatenate, zip(*blocks, strict=True))
@@ -48,11 +70,19 @@ def _targets(model: Any) -> tuple[int, ...]:
     return np.shape(getattr(model, "coef_", ()))[:-1]
 
 
-def _predict(model: Any, X: Any) -> list[Floats]:
-    return [model.predict(X)]
+def _call(
+    model: Any, method: str, arguments: tuple[Any, ...], X: Any, **per_row: Any
+) -> list[Floats]:
+    return [getattr(model, method)(X, *arguments, **per_row)]
 
 
-def _scored_block(model: Any, X: Any, y: Any, sample_weight: Any) -> list[tuple[Any, ...]]:
+def _column_of(codes: Any, labels: Any) -> Any:
+    return type(codes)(labels[codes.to_numpy(np.intp)], index=codes.index)
+
+
+def _scored_block(
+    model: Any, X: Any, y: Any, sample_weight: Any, **per_row: Any
+) -> list[tuple[Any, ...]]:
     rows = X.shape[0]
     weights = check_weights(1 if sample_weight is None else sample_weight, rows)
-    return [(model.predict(X), check_response(y, rows, multi_output=True), weights)]
+    return [(model.predict(X, **per_row), check_response(y, rows, multi_output=True), weights)]

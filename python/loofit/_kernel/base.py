@@ -20,7 +20,7 @@ from loofit._inputs import (
     naming_columns,
 )
 from loofit._kernel.categories import Levels, learn_table, read_table
-from loofit._kernel.labels import kind_of
+from loofit._labels import kind_of
 from loofit._options import choice
 
 Kernel = Literal["gaussian", "epanechnikov", "tricube", "uniform"]

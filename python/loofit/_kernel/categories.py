@@ -9,7 +9,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from loofit._inputs import Floats, check_columns, check_features, is_missing
-from loofit._kernel.labels import codes_of
+from loofit._labels import codes_of
 from loofit._options import by_column
 
 Levels = dict[int, list[Any]]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from numbers import Integral
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -14,7 +13,6 @@ from loofit._inputs import (
     Floats,
     check_columns,
     check_features,
-    check_folds,
     check_groups,
     check_response,
     check_threads,
@@ -23,17 +21,21 @@ from loofit._inputs import (
     naming_columns,
 )
 from loofit._linear import options
+from loofit._linear.base import Linear
 from loofit._linear.results import ElasticNetPath, LooCurve
 from loofit._linear.summary import summarize
-from loofit._options import choice, flag, integer, number, numbers
+from loofit._options import flag
 from loofit._progress import ProgressCallback, progress_bar
 
 PER_TARGET = ("coef", "intercept", "l1", "l2", "loo_error", "loo_standard_error", "n_duplicates")
 PER_ROW = ("loo_residuals", "leverage")
 
 
-class LinearLOO(Regressor):
+class LinearLOO(Linear, Regressor):
     """What `ElasticNetLOO` and `LassoLOO` share."""
+
+    fit_intercept: bool
+    relax: bool
 
     def _ridge(self) -> tuple[Any, Any]:
         """Return l2 and the variant."""
@@ -59,24 +61,15 @@ class LinearLOO(Regressor):
                 return self
             options.check_size(X)
             values = check_features(X, self, reset=True, compact=True)
-            search = self._search_options(X if hasattr(X, "columns") else values)
+            search = self._options(X if hasattr(X, "columns") else values)
             rows = values.shape[0]
             y = check_response(y, rows, multi_output=True)
             weights, codes = check_weights(sample_weight, rows), check_groups(groups, rows)
-            if isinstance(self.cv, Integral):
-                search["n_folds"] = integer("cv", self.cv)
-            elif self.cv is not None:
-                search["folds"] = check_folds(self.cv, values, y, groups)
+            self._add_splits(search, values, y, groups)
             data = native.Data(values, y.reshape(rows, -1), weights, codes)
             with naming_columns(X):
                 self._store(native.fit(data, search, threads, progress), multi_output=y.ndim == 2)
         return self
-
-    def get_support(self, indices: bool = False) -> Any:
-        """Return a mask shaped like ``coef_``, or the indices of features that any target uses."""
-        check_is_fitted(self)
-        mask = self.coef_ != 0
-        return np.flatnonzero(np.atleast_2d(mask).any(axis=0)) if indices else mask
 
     def summary(self) -> str:
         """Describe the selected features, the error and the most influential rows."""
@@ -84,48 +77,17 @@ class LinearLOO(Regressor):
         return summarize(self)
 
     def _predict(self, X: Any) -> Floats:
-        with naming_columns(X):
-            return self._predict_clean(check_features(X, self, compact=True))
-
-    def _predict_clean(self, values: Any) -> Floats:
-        coef, intercept = np.atleast_2d(self.coef_), np.atleast_1d(self.intercept_)
-        flat = native.predict(values, coef, intercept, check_threads(self.n_threads))
-        return flat.reshape(-1, *np.shape(self.coef_)[:-1])
+        return self._predictors(X)
 
     def _predict_interval(self, X: Any, level: float, sample_weight: Any) -> tuple[Floats, Floats]:
-        with naming_columns(X):
-            values = check_features(X, self, compact=True)
-            prediction = self._predict_clean(values)
-        rows, threads = len(prediction), check_threads(self.n_threads)
-        weights = check_weights(sample_weight, rows)
-        bounds = [
-            native.interval(state, centres, values, level, weights, threads)
-            for state, centres in zip(self._intervals_, prediction.reshape(rows, -1).T, strict=True)
-        ]
-        lower, upper = np.stack(bounds, axis=-1).reshape(2, *prediction.shape)
-        return lower, upper
+        return self._intervals_at(X, level, sample_weight)
 
-    def _search_options(self, X: Any) -> options.SearchOptions:
+    def _options(self, X: Any) -> options.SearchOptions:
         l2, variant = self._ridge()
-        return {
-            "model": options.model_options(
-                X,
-                variant=variant,
-                fit_intercept=self.fit_intercept,
-                standardize=self.standardize,
-                penalty_factor=self.penalty_factor,
-                positive=self.positive,
-                max_features=self.max_features,
-            ),
-            "l1": numbers("l1", self.l1),
-            "l2": numbers("l2", l2),
-            "loo": choice("loo", self.loo, "closed-form", "exact"),
-            "smoothing": number("smoothing", self.smoothing),
-            "rule": choice("rule", self.rule, "min", "1se"),
-            "relax": flag("relax", self.relax),
-            "folds": [],
-            "n_folds": None,
-        }
+        relax = flag("relax", self.relax)
+        return self._search_options(
+            X, l2=l2, fit_intercept=self.fit_intercept, variant=variant, relax=relax
+        )
 
     def _fit_blockwise(
         self,
@@ -139,12 +101,9 @@ class LinearLOO(Regressor):
         from loofit._dask.blocks import empty_like
         from loofit._dask.linear import fit_blockwise
 
-        if groups is not None:
-            raise ValueError("groups cannot be left out blockwise: a group may span blocks.")
-        if self.cv is not None:
-            raise ValueError("cv cannot be used blockwise: its splits need the rows in memory.")
+        self._refuse_splits(groups)
         columns = empty_like(X)
-        search = self._search_options(columns)
+        search = self._options(columns)
         native.require_blockwise(search, columns.shape[1])
         check_columns(columns, self, reset=True)
         fits, per_row = fit_blockwise(X, y, sample_weight, search, threads, progress)
@@ -166,15 +125,10 @@ class LinearLOO(Regressor):
         self.loo_engines_: Any = engines if multi_output else engines[0]
         methods = ["many-fold" if "many-fold" in used else "exact" for used in engines]
         self.loo_method_: Any = methods if multi_output else methods[0]
-        self._intervals_: list[dict[str, Any]] = [fit["intervals"] for fit in fits]
-
-    def __getstate__(self) -> dict[str, Any]:
-        # Lazy results refer to the data.
-        return {k: v for k, v in super().__getstate__().items() if not is_dask(v)}
+        self._intervals_ = [fit["intervals"] for fit in fits]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
         tags.target_tags.multi_output = True
         return tags
 
@@ -209,6 +163,10 @@ class ElasticNetLOO(LinearLOO):
         A mapping or Series goes by column name, and a column that it does not name gets 1.
     positive : bool
         Keep every coefficient at or above zero.
+    bounds : (lower, upper), optional
+        Limits on the coefficients, in the units of ``X``. Each side is None, a number, one for each
+        feature, or a mapping by column name, and each range holds 0. It rules out ``relax`` and the
+        corrected variant.
     max_features : int, optional
         End the path where it would first select more features than this.
     relax : bool
@@ -268,6 +226,7 @@ class ElasticNetLOO(LinearLOO):
         standardize: bool = True,
         penalty_factor: Any = None,
         positive: bool = False,
+        bounds: Any = None,
         max_features: int | None = None,
         relax: bool = False,
         n_threads: int | None = None,
@@ -284,6 +243,7 @@ class ElasticNetLOO(LinearLOO):
         self.standardize = standardize
         self.penalty_factor = penalty_factor
         self.positive = positive
+        self.bounds = bounds
         self.max_features = max_features
         self.relax = relax
         self.n_threads = n_threads
@@ -320,6 +280,7 @@ class LassoLOO(LinearLOO):
         standardize: bool = True,
         penalty_factor: Any = None,
         positive: bool = False,
+        bounds: Any = None,
         max_features: int | None = None,
         relax: bool = False,
         n_threads: int | None = None,
@@ -334,6 +295,7 @@ class LassoLOO(LinearLOO):
         self.standardize = standardize
         self.penalty_factor = penalty_factor
         self.positive = positive
+        self.bounds = bounds
         self.max_features = max_features
         self.relax = relax
         self.n_threads = n_threads

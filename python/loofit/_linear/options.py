@@ -5,6 +5,7 @@ from __future__ import annotations
 from numbers import Integral
 from typing import Any, TypedDict
 
+import numpy as np
 import scipy.sparse as sp
 
 from loofit._core import linear as native
@@ -19,6 +20,8 @@ class ModelOptions(TypedDict):
     penalty_factor: Floats
     positive: bool
     max_features: int | None
+    lower: Floats
+    upper: Floats
 
 
 class SearchOptions(TypedDict):
@@ -48,11 +51,17 @@ def model_options(
     penalty_factor: Any,
     positive: Any,
     max_features: Any,
+    bounds: Any = None,
 ) -> ModelOptions:
     if max_features is not None:
         if not isinstance(max_features, Integral) or isinstance(max_features, bool):
             raise TypeError(f"max_features must be None or an integer, got {max_features!r}.")
         max_features = min(max(int(max_features), -1), 2**62)
+    if bounds is not None and (
+        not isinstance(bounds, tuple | list | np.ndarray) or len(bounds) != 2
+    ):
+        raise ValueError(f"bounds must be None or a pair (lower, upper), got {bounds!r}.")
+    lower, upper = (None, None) if bounds is None else bounds
     return {
         "variant": choice("variant", variant, "naive", "corrected"),
         "fit_intercept": flag("fit_intercept", fit_intercept),
@@ -62,4 +71,16 @@ def model_options(
         ),
         "positive": flag("positive", positive),
         "max_features": max_features,
+        "lower": _limits(lower, X, -np.inf),
+        "upper": _limits(upper, X, np.inf),
     }
+
+
+def _limits(side: Any, X: Any, absent: float) -> Floats:
+    """One side of the bounds. It is empty if it limits nothing."""
+    limits = numbers("bounds", by_column("bounds", side, X, absent))
+    if np.ndim(side) == 1 and len(limits) != (columns := np.shape(X)[-1]):
+        raise ValueError(
+            f"bounds has {len(limits)} entries on one side, but X has {columns} columns."
+        )
+    return limits if (limits != absent).any() else np.empty(0)

@@ -3,11 +3,13 @@
 Each function draws on ``ax``, or on a new figure, and returns the axes.
 """
 
+from loofit.plot._calibration import calibration
 from loofit.plot._kernel import bandwidth_schedule, fit_with_band, stages
 from loofit.plot._linear import coefficient_path, loo_curves, loo_diagnostics
 
 __all__ = [
     "bandwidth_schedule",
+    "calibration",
     "coefficient_path",
     "fit_with_band",
     "loo_curves",

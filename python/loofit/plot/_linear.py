@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import scipy.sparse as sp
+from sklearn.utils.validation import check_is_fitted
 
 from loofit._inputs import Floats
-from loofit._linear.estimators import ElasticNetLOO, LassoLOO
+from loofit._linear.base import Linear
 from loofit._linear.results import ElasticNetPath
 from loofit._linear.summary import most_influential
-from loofit.plot._axes import MOST_NAMED, axes_or_new, legend_beside, name_of, require_fitted
+from loofit.plot._axes import MOST_NAMED, axes_or_new, legend_beside, name_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -22,9 +23,9 @@ def coefficient_path(model: Any, *, target: int = 0, ax: Axes | None = None) -> 
 
     Parameters
     ----------
-    model : ElasticNetLOO, LassoLOO or ElasticNetPath
+    model : a linear estimator, or an ElasticNetPath
     target : int
-        Which column of a 2-D ``y``.
+        Which column of a 2-D ``y``, or which of over two classes.
     """
     from matplotlib.collections import LineCollection
 
@@ -62,14 +63,14 @@ def loo_curves(model: Any, *, target: int = 0, ax: Axes | None = None) -> Axes:
 
     Parameters
     ----------
-    model : ElasticNetLOO or LassoLOO
+    model : a linear estimator
     target : int
-        Which column of a 2-D ``y``.
+        Which column of a 2-D ``y``, or which of over two classes.
     """
     curves = [curve for curve in _result(model, "loo_curves_", target) if len(curve.l1)]
     ax = axes_or_new(ax)
     kind = "cross-validated" if hasattr(model, "cv_error_") else "leave-one-out"
-    ax.set_ylabel(f"{kind} mean squared error")
+    ax.set_ylabel(f"{kind} mean {getattr(model, '_error_name', 'squared error')}")
     if all(len(curve.l1) == 1 for curve in curves):
         l2 = np.array([curve.l2 for curve in curves])
         ax.plot(l2, [curve.error[0] for curve in curves], "o-", clip_on=False)
@@ -98,15 +99,15 @@ def loo_curves(model: Any, *, target: int = 0, ax: Axes | None = None) -> Axes:
 
 
 def loo_diagnostics(model: Any, *, target: int = 0, ax: Axes | None = None) -> Axes:
-    """Draw each row's exact leave-one-out residual against its leverage.
+    """Draw each row's leave-one-out residual against its leverage.
 
     The most influential rows are numbered.
 
     Parameters
     ----------
-    model : ElasticNetLOO or LassoLOO
+    model : a linear estimator
     target : int
-        Which column of a 2-D ``y``.
+        Which column of a 2-D ``y``, or which of over two classes.
     """
     residuals, leverage = (
         np.asarray(_result(model, name, target, per_row=True))
@@ -123,14 +124,20 @@ def loo_diagnostics(model: Any, *, target: int = 0, ax: Axes | None = None) -> A
 
 
 def _result(model: Any, name: str, target: int, *, per_row: bool = False) -> Any:
-    require_fitted(model, ElasticNetLOO, LassoLOO)
+    if not isinstance(model, Linear):
+        raise TypeError(f"model must be a fitted linear estimator, got {type(model).__name__}.")
+    check_is_fitted(model)
     targets = len(np.atleast_2d(model.coef_))
     if target not in range(targets):
         raise ValueError(f"target must be from 0 to {targets - 1}, got {target!r}.")
     if not hasattr(model, name):
         raise ValueError(f"model has no {name}: a saved Dask fit leaves out its per-row results.")
     value = getattr(model, name)
-    if model.coef_.ndim == 1:
+    # The classes of one model share all but their paths and residuals.
+    shared = hasattr(model, "classes_") and (
+        targets == 1 or name not in ("path_", "loo_residuals_")
+    )
+    if model.coef_.ndim == 1 or shared:
         return value
     return value[:, target] if per_row else value[target]
 

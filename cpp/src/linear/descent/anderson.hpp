@@ -7,6 +7,9 @@
 
 namespace loofit {
 
+/// Steps between extrapolations.
+constexpr Index kAndersonHistory = 5;
+
 /// Anderson's extrapolation, lane by lane: the combination of the `iterates` of a linear iteration
 /// whose steps cancel best. Each has a column for every coordinate.
 template <class ByLane>

@@ -2,16 +2,19 @@
 
 #include <utility>
 
+#include "linalg/box.hpp"
 #include "linear/descent/anderson.hpp"
 
 namespace loofit {
 namespace {
 
-/// Sweeps between extrapolations.
-constexpr Index kHistory = 5;
 constexpr Index kPanel = 512;
 /// No gradient comes near it, and products with it stay finite.
 constexpr double kLargestPenalty = 1e18;
+/// A model that will be replaced is solved until a sweep adds less than this share of its progress.
+constexpr double kRoughEnough = 3e-3;
+/// Entries of all lanes' Hessians that a direct solve may hold.
+constexpr double kMostHessianEntries = 3e7;
 
 template <class T, int L>
 const simd::DescentLoopsOf<T>& loops() {
@@ -29,101 +32,137 @@ double entries_of(const List& list) {
   return entries;
 }
 
+template <class T>
+T limited(double factor) {
+  return static_cast<T>(std::clamp(factor, -kLargestPenalty, kLargestPenalty));
+}
+
+/// The weighted sums of some columns, and of their squares about the mean. The latter are 0 for a
+/// column that is constant on a lane's rows.
+template <class T, int L, class List>
+std::pair<ByLaneOf<T, L>, ByLaneOf<T, L>> moments_of(const List& list,
+                                                     const ByLaneOf<T, L>& weights,
+                                                     const LanesOf<T, L>& inverse_weight) {
+  ByLaneOf<T, L> sums(L, length(list.columns)), squares(L, sums.cols());
+  loops<T, L>().products(list.view(), weights.data(), sums.data());
+  loops<T, L>().square_products(list.view(), weights.data(), squares.data());
+  const ByLaneOf<T, L> centred = squares - (sums.colwise() * inverse_weight) * sums;
+  return {std::move(sums),
+          (centred > 64 * std::numeric_limits<T>::epsilon() * squares).select(centred, T(0))};
+}
+
 }  // namespace
 
 template <class T, int L>
-Descent<T, L>::Descent(const DescentProblem<T>& problem, ByLane shares, LanePenalty lane_penalty,
-                       Workers& workers)
-    : problem_(problem),
-      shares_(std::move(shares)),
-      lane_penalty_(lane_penalty),
-      share_totals_(shares_.template cast<double>().rowwise().sum().template cast<T>()) {
-  linearize(workers);
-  if (problem.loss.is_quadratic()) shares_.resize(L, 0);
+void LanePenalties<T, L>::rescale(const DescentProblem<T>& problem, const ByLaneOf<T, L>& shares,
+                                  Workers& workers) {
+  const LanesOf<T, L> inverse = (share > 0).select(share.inverse(), T(0));
+  const Ids all = id_range(0, problem.design.size());
+  variances.resize(L, length(all));
+  for (Index first = 0; first < length(all); first += kPanel) {
+    workers.checkpoint();
+    const auto list = problem.design.list(slice(all, first, kPanel));
+    const auto squares =
+        moments_of<T, L>(list, shares, inverse * T(problem.centred ? 1 : 0)).second;
+    for (Index k = 0; k < squares.cols(); ++k) {
+      if (list.positions[k] >= 0)
+        variances.col(list.positions[k]) =
+            (squares.col(k) > 0).select(squares.col(k) * inverse, T(1));
+    }
+  }
 }
 
 template <class T, int L>
-void Descent<T, L>::linearize(Workers& workers) {
-  constexpr Index kBlock = 256;
-  const Index rows = problem_.design.rows();
-  linear_predictors();
-  descent_.resize(L, rows);
-  weights_.resize(L, rows);
-  Eigen::Array<double, L, Eigen::Dynamic> y, eta, gradient, curvature;
-  Eigen::Array<double, L, 1> total = Eigen::Array<double, L, 1>::Zero(), weight = total;
+Descent<T, L>::Descent(const DescentProblem<T>& problem, const LanePenalties<T, L>& lane_penalties)
+    : descent(L, problem.design.rows()),
+      weights(ByLane::Zero(L, descent.cols())),
+      problem_(problem),
+      lane_penalties_(lane_penalties),
+      heaviest_(decltype(heaviest_)::Zero(descent.cols())) {}
+
+template <class T, int L>
+void Descent<T, L>::restart(Workers& workers) {
+  constexpr Index kBlock = 64;
+  mark_ = point();
+  intercept_ = mark_.intercept;
+  const Index rows = descent.cols();
+  LanesOf<double, L> total = LanesOf<double, L>::Zero(), weight = total;
   for (Index first = 0; first < rows; first += kBlock) {
-    workers.checkpoint();
-    const Index size = std::min(kBlock, rows - first);
-    y = problem_.y.segment(first, size).transpose().array().template replicate<L, 1>();
-    gradient = curvature = eta = by_row_.middleCols(first, size).template cast<double>();
-    problem_.loss.derivatives(y.size(), y.data(), eta.data(), gradient.data(), curvature.data());
-    gradient *= -shares_.middleCols(first, size).template cast<double>();
-    curvature *= shares_.middleCols(first, size).template cast<double>();
-    descent_.middleCols(first, size) = gradient.template cast<T>();
-    weights_.middleCols(first, size) = curvature.template cast<T>();
-    total += gradient.rowwise().sum();
-    weight += curvature.rowwise().sum();
+    Lanes some_total = Lanes::Zero(), some_weight = Lanes::Zero();
+    for (Index i = first; i < std::min(first + kBlock, rows); ++i) {
+      some_total += descent.col(i);
+      some_weight += weights.col(i);
+      heaviest_[i] = weights.col(i).maxCoeff();
+    }
+    total += some_total.template cast<double>();
+    weight += some_weight.template cast<double>();
   }
+  // The intercept of a class that a lane lacks would fall for ever. It stops at a thousandth of a
+  // row.
+  const auto runs_off = weight * static_cast<double>(rows) < 1e-3 && 2 * total < -weight;
   total_ = total.template cast<T>();
-  inverse_weight_ = (weight > 0).select((problem_.centred ? 1 : 0) / weight, 0).template cast<T>();
-  heaviest_ = weights_.colwise().maxCoeff();
+  inverse_weight_ = (weight > std::numeric_limits<T>::min() && !runs_off)
+                        .select((problem_.centred ? 1 : 0) / weight, 0)
+                        .template cast<T>();
+  moved_ = {(total_.square() * inverse_weight_).maxCoeff(),
+            (inverse_weight_ > 0).select(total_.abs(), T(0)).maxCoeff()};
   centre();
+  workers.checkpoint();
+  factors_ = factors_of(working_);
+  loops<T, L>().block_grams(working_.view(), heaviest_.data(), block_gram_.data());
 }
 
 template <class T, int L>
 void Descent<T, L>::centre() {
   const Lanes shift = total_ * inverse_weight_;
   if (!problem_.centred) return;
-  descent_ -= weights_.colwise() * shift;
+  for (Index i = 0; i < descent.cols(); ++i) descent.col(i) -= weights.col(i) * shift;
   intercept_ += shift;
   total_.setZero();
 }
 
 template <class T, int L>
-const typename Descent<T, L>::ByLane& Descent<T, L>::linear_predictors() {
-  by_row_ = (intercept_ + total_ * inverse_weight_).replicate(1, problem_.design.rows());
-  loops<T, L>().accumulate(working_.view(), coef_.data(), by_row_.data());
-  return by_row_;
+void Descent<T, L>::predict(ByLane& eta) const {
+  const Lanes level = intercept();
+  for (Index i = 0; i < eta.cols(); ++i) eta.col(i) = level;
+  loops<T, L>().accumulate(working_.view(), coef_.data(), eta.data());
 }
 
 template <class T, int L>
-typename Descent<T, L>::Factors Descent<T, L>::factors_of(
-    const typename Design<T>::List& list) const {
+typename Descent<T, L>::Lanes Descent<T, L>::lasso_at(Index position) const {
+  const Lanes lasso = limited<T>(problem_.penalty.lasso[problem_.design.features()[position]]) *
+                      lane_penalties_.share;
+  return lane_penalties_.variances.size() == 0
+             ? lasso
+             : Lanes(lasso * lane_penalties_.variances.col(position).sqrt());
+}
+
+template <class T, int L>
+typename Descent<T, L>::Factors Descent<T, L>::factors_of(const List& list) const {
   const Index size = length(list.columns);
-  Factors out{ByLane(L, size), ByLane(L, size), ByLane(L, size), ByLane(L, size)};
-  loops<T, L>().products(list.view(), weights_.data(), out.moment.data());
-  loops<T, L>().square_products(list.view(), weights_.data(), out.curvature.data());
-  const Lanes share = lane_penalty_ == LanePenalty::total ? Lanes::Ones() : share_totals_;
+  Factors out{{}, {}, ByLane(L, size), ByLane(L, size)};
+  std::tie(out.moment, out.curvature) = moments_of<T, L>(list, weights, inverse_weight_);
   for (Index k = 0; k < size; ++k) {
-    const Lanes squares = out.curvature.col(k);
-    const Lanes centred = squares - out.moment.col(k).square() * inverse_weight_;
-    // A column that is constant on a lane's rows stays out of it.
-    const auto varies = centred > 64 * std::numeric_limits<T>::epsilon() * squares;
-    out.curvature.col(k) = varies.select(centred, T(1));
-    const Index j = problem_.design.features()[std::max<Index>(list.positions[k], 0)];
-    Lanes variance = Lanes::Ones();
-    if (lane_penalty_ == LanePenalty::rescaled) variance = varies.select(centred / share, T(1));
-    const auto limited = [](double factor) {
-      return static_cast<T>(std::min(factor, kLargestPenalty));
-    };
-    out.lasso.col(k) = limited(problem_.penalty.lasso[j]) * share * variance.sqrt();
+    const Index at = std::max<Index>(list.positions[k], 0);
+    out.lasso.col(k) = lasso_at(at);
     out.ridge.col(k) =
-        varies.select(limited(problem_.penalty.ridge[j]) * share * variance, limited(kInfinity));
+        limited<T>(problem_.penalty.ridge[problem_.design.features()[at]]) * lane_penalties_.share;
+    if (lane_penalties_.variances.size() > 0) out.ridge.col(k) *= lane_penalties_.variances.col(at);
   }
   return out;
 }
 
 template <class T, int L>
 void Descent<T, L>::set_working(const Ids& positions, Workers& workers) {
-  typename Design<T>::List list = problem_.design.list(positions);
+  List list = problem_.design.list(positions);
   const Index size = length(list.columns);
   Ids before(problem_.design.size() + 1, -1), fresh;  // By position plus 1, so padding has a place.
   for (Index k = 0; k < length(working_.positions); ++k) before[working_.positions[k] + 1] = k;
   before[0] = -1;
   for (const Index at : positions) {
-    if (before[at + 1] < 0 || !problem_.loss.is_quadratic()) fresh.push_back(at);
+    if (before[at + 1] < 0) fresh.push_back(at);
   }
-  const typename Design<T>::List fresh_list = problem_.design.list(fresh);
+  const List fresh_list = problem_.design.list(fresh);
   const Factors fresh_factors = factors_of(fresh_list);
   Ids among_fresh(before.size(), -1);
   for (Index k = 0; k < length(fresh_list.positions); ++k)
@@ -141,12 +180,22 @@ void Descent<T, L>::set_working(const Ids& positions, Workers& workers) {
     values = std::move(moved);
   };
   rearrange(coef_, nullptr);
-  rearrange(earlier_, nullptr);
+  rearrange(mark_.coef, nullptr);
+  rearrange(earlier_.coef, nullptr);
   for (const auto part :
        {&Factors::moment, &Factors::curvature, &Factors::lasso, &Factors::ridge}) {
     rearrange(factors_.*part, &(fresh_factors.*part));
   }
   working_ = std::move(list);
+  ++version_;
+  lowest_.clear();
+  highest_.clear();
+  for (const Index at : working_.positions) {
+    const auto [lowest, highest] =
+        at < 0 ? std::pair(0.0, 0.0) : problem_.penalty.range(problem_.design.features()[at]);
+    lowest_.push_back(limited<T>(lowest));
+    highest_.push_back(limited<T>(highest));
+  }
   workers.checkpoint();
   block_gram_.resize(working_.dense * simd::kColumnBlock);
   loops<T, L>().block_grams(working_.view(), heaviest_.data(), block_gram_.data());
@@ -163,7 +212,7 @@ bool Descent<T, L>::widen(double l, const Tolerance& tolerance, Workers& workers
     const Index at = working_.positions[k];
     if (at < 0) continue;
     is_working[at] = 1;
-    if (!coef_.col(k).isZero(0)) kept.push_back(at);
+    if (!coef_.col(k).isZero(0) || !mark_.coef.col(k).isZero(0)) kept.push_back(at);
   }
   for (Index at = 0; at < design.size(); ++at) {
     if (is_working[at] == 0) others.push_back(at);
@@ -171,28 +220,24 @@ bool Descent<T, L>::widen(double l, const Tolerance& tolerance, Workers& workers
   std::vector<std::pair<T, Index>> wanting;
   Lanes progress = Lanes::Zero();
   T largest = 0;
-  const Lanes share = lane_penalty_ == LanePenalty::total ? Lanes::Ones() : share_totals_;
+  const T curvature = std::max(heaviest_.sum(), std::numeric_limits<T>::min());
   for (Index first = 0; first < length(others); first += kPanel) {
     workers.checkpoint();
-    const typename Design<T>::List list = design.list(slice(others, first, kPanel));
+    const List list = design.list(slice(others, first, kPanel));
     ByLane slopes(L, length(list.columns));
-    loops<T, L>().products(list.view(), descent_.data(), slopes.data());
+    loops<T, L>().products(list.view(), descent.data(), slopes.data());
     work_ += entries_of(list) / 2;
-    if (!problem_.penalty.positive) slopes = slopes.abs();
-    const ByLane lasso = lane_penalty_ == LanePenalty::rescaled ? factors_of(list).lasso : ByLane();
     for (Index k = 0; k < slopes.cols(); ++k) {
       if (list.positions[k] < 0) continue;
       const Index j = design.features()[list.positions[k]];
-      const Lanes bound =
-          lasso.size() > 0
-              ? Lanes(static_cast<T>(l) * lasso.col(k))
-              : static_cast<T>(std::min(l * problem_.penalty.lasso[j], kLargestPenalty)) * share;
-      const Lanes excess = (slopes.col(k) - bound).max(T(0));
+      const auto [lowest, highest] = problem_.penalty.range(j);
+      const Lanes push =
+          (slopes.col(k) * T(highest > 0 ? 1 : 0)).max(slopes.col(k) * T(lowest < 0 ? -1 : 0));
+      const Lanes excess = (push - limited<T>(l) * lasso_at(list.positions[k])).max(T(0));
       const T most = excess.maxCoeff();
       if (most == 0) continue;
       wanting.emplace_back(-most, list.positions[k]);
-      progress += excess.square() /
-                  static_cast<T>(1 + std::min(problem_.penalty.ridge[j], kLargestPenalty));
+      progress += excess.square() / (curvature + limited<T>(problem_.penalty.ridge[j]));
       largest = std::max(largest, most);
     }
   }
@@ -207,16 +252,23 @@ bool Descent<T, L>::widen(double l, const Tolerance& tolerance, Workers& workers
 }
 
 template <class T, int L>
-void Descent<T, L>::try_move(ByLane target, double l) {
-  if (l < kInfinity) target = (target * coef_ > 0).select(target, T(0));
+typename Descent<T, L>::Point Descent<T, L>::within_signs(Point target) const {
+  target.coef = (target.coef * coef_ > 0).select(target.coef, T(0));
+  for (Index k = 0; k < coef_.cols(); ++k)
+    target.coef.col(k) = target.coef.col(k).max(lowest_[k]).min(highest_[k]);
+  return target;
+}
+
+template <class T, int L>
+void Descent<T, L>::try_move(const ByLane& target, double l) {
   const ByLane step = target - coef_;
-  by_row_.setZero();
+  by_row_.setZero(L, descent.cols());
   loops<T, L>().accumulate(working_.view(), step.data(), by_row_.data());
   work_ += entries_ / 2;
   const Lanes moved = (step * factors_.moment).rowwise().sum();
   Lanes rise = Lanes::Zero();
   for (Index i = 0; i < by_row_.cols(); ++i)
-    rise += by_row_.col(i) * (weights_.col(i) * by_row_.col(i) / 2 - descent_.col(i));
+    rise += by_row_.col(i) * (weights.col(i) * by_row_.col(i) / 2 - descent.col(i));
   rise += moved * (total_ - moved / 2) * inverse_weight_;
   for (Index k = 0; k < step.cols() && l < kInfinity; ++k) {
     rise += static_cast<T>(l) * factors_.lasso.col(k) * (target.col(k).abs() - coef_.col(k).abs()) +
@@ -224,108 +276,199 @@ void Descent<T, L>::try_move(ByLane target, double l) {
   }
   const Lanes taken = l < kInfinity ? Lanes((rise < 0).template cast<T>()) : Lanes::Ones();
   if (taken.isZero(0) || !rise.allFinite()) return;
-  coef_ += step.colwise() * taken;
-  descent_ -= (weights_ * by_row_).colwise() * taken;
+  // Exactly, so that a coefficient lands on its bound.
+  coef_ = target.colwise() * taken + coef_.colwise() * (1 - taken);
+  for (Index i = 0; i < by_row_.cols(); ++i)
+    descent.col(i) -= weights.col(i) * by_row_.col(i) * taken;
   total_ -= moved * taken;
+  moved_.progress -= 2 * (rise * taken).minCoeff();
+}
+
+// A column of all Hessians costs half a sweep, and each lane then has a factorization to itself.
+template <class T, int L>
+double Descent<T, L>::sweeps_per_direct_solve() const {
+  const auto size = static_cast<double>(coef_.cols());
+  if (L * size * size > kMostHessianEntries) return kInfinity;
+  return 8 + size / 2 + L * size * size * (size + 100) / (10 * entries_ + 1);
+}
+
+template <class T, int L>
+void Descent<T, L>::solve_directly(double l, Workers& workers) {
+  centre();
+  const Index size = coef_.cols();
+  ByLane hessians(L, size * size), slopes(L, size);
+  loops<T, L>().products(working_.view(), descent.data(), slopes.data());
+  for (Index k = 0; k < size; ++k) {
+    if (coef_.col(k).isZero(0)) continue;
+    workers.checkpoint();
+    const List one = problem_.design.list({&working_.positions[k], 1});
+    const ByLane ones = ByLane::Ones(L, length(one.columns));
+    by_row_ = (-factors_.moment.col(k) * inverse_weight_).replicate(1, descent.cols());
+    loops<T, L>().accumulate(one.view(), ones.data(), by_row_.data());
+    by_row_ *= weights;
+    loops<T, L>().products(working_.view(), by_row_.data(), &hessians(0, k * size));
+    hessians.col(k * size + k) += factors_.ridge.col(k);
+    work_ += entries_ / 2;
+  }
+  const ByLane pressure = static_cast<T>(l) * factors_.lasso;
+  slopes -= pressure * coef_.sign() + factors_.ridge * coef_;
+  ByLane target = coef_;
+  for (Index lane = 0; lane < L; ++lane) {
+    Ids free;
+    for (Index k = 0; k < size; ++k) {
+      const T value = coef_(lane, k);
+      if (value != 0 && value > lowest_[k] && value < highest_[k] &&
+          factors_.curvature(lane, k) > 0)
+        free.push_back(k);
+    }
+    if (free.empty()) continue;
+    const auto of_free = [&](const auto& value) -> Vector {
+      return Vector::NullaryExpr(length(free),
+                                 [&](Index i) { return static_cast<double>(value(free[i])); });
+    };
+    const auto keeps_sign = [&](Index k, T sign) {
+      return pressure(lane, k) > 0 && sign * coef_(lane, k) > 0;
+    };
+    const Vector found = minimized_in_box(
+        Matrix::NullaryExpr(length(free), length(free),
+                            [&](Index a, Index b) {
+                              return static_cast<double>(hessians(lane, free[b] * size + free[a]));
+                            }),
+        16 * std::numeric_limits<T>::epsilon(), of_free(slopes.row(lane)), of_free(coef_.row(lane)),
+        of_free([&](Index k) { return keeps_sign(k, 1) ? 0 : lowest_[k]; }),
+        of_free([&](Index k) { return keeps_sign(k, -1) ? 0 : highest_[k]; }), workers);
+    for (Index i = 0; i < found.size(); ++i) target(lane, free[i]) = static_cast<T>(found[i]);
+  }
+  try_move(target, l);
 }
 
 template <class T, int L>
 bool Descent<T, L>::converge(double l, const Tolerance& tolerance, Index& sweeps_left,
                              Workers& workers) {
   Lanes progress, largest;
-  const simd::Sweep<T> model{working_.view(),
-                             descent_.data(),
-                             weights_.data(),
-                             total_.data(),
-                             inverse_weight_.data(),
-                             coef_.data(),
-                             factors_.moment.data(),
-                             factors_.curvature.data(),
-                             factors_.lasso.data(),
-                             factors_.ridge.data(),
-                             block_gram_.data(),
-                             static_cast<T>(l),
-                             problem_.penalty.positive ? 0 : -std::numeric_limits<T>::infinity(),
-                             progress.data(),
-                             largest.data()};
+  const simd::Sweep<T> model{working_.view(),        descent.data(),
+                             weights.data(),         total_.data(),
+                             inverse_weight_.data(), coef_.data(),
+                             factors_.moment.data(), factors_.curvature.data(),
+                             factors_.lasso.data(),  factors_.ridge.data(),
+                             lowest_.data(),         highest_.data(),
+                             block_gram_.data(),     limited<T>(l),
+                             progress.data(),        largest.data()};
   std::vector<ByLane> iterates;
-  for (; sweeps_left > 0; --sweeps_left) {
+  while (sweeps_left-- > 0) {
     workers.checkpoint();
     loops<T, L>().sweep(model);
     work_ += entries_;
-    if (progress.maxCoeff() <= tolerance.progress && largest.maxCoeff() <= tolerance.gradient)
+    const Tolerance made{progress.maxCoeff(), largest.maxCoeff()};
+    moved_ = {moved_.progress + made.progress, std::max(moved_.gradient, made.gradient)};
+    if (made.is_within(tolerance)) return true;
+    // Sweeps go on until they have cost as much as a direct solve would.
+    if (++sweeps_in_vain_ > sweeps_per_direct_solve()) {
+      solve_directly(l, workers);
+      sweeps_in_vain_ = 0;
+      iterates.clear();
+      continue;
+    }
+    if (!problem_.loss.traits.quadratic && made.progress < kRoughEnough * moved_.progress)
       return true;
     iterates.push_back(coef_);
-    if (length(iterates) <= kHistory) continue;
-    try_move(extrapolated(iterates), l);
+    if (length(iterates) <= kAndersonHistory) continue;
+    try_move(within_signs({extrapolated(iterates)}).coef, l);
     iterates.clear();
   }
   return false;
 }
 
 template <class T, int L>
-void Descent<T, L>::start_from(const Solution& solution, Workers& workers) {
+bool Descent<T, L>::minimize(double l, const Tolerance& tolerance, Index& sweeps_left,
+                             Workers& workers) {
+  // A first look for features takes only a rough fit.
+  const Index before = sweeps_left;
+  if (!converge(l, {100 * tolerance.progress, 10 * tolerance.gradient}, sweeps_left, workers))
+    return false;
+  const bool was_at_rest = before - sweeps_left == 1 && moved_.is_within(tolerance);
+  if (!widen(l, tolerance, workers) && was_at_rest) return true;
+  do {
+    if (!converge(l, tolerance, sweeps_left, workers)) return false;
+  } while (widen(l, tolerance, workers));
+  return true;
+}
+
+template <class T, int L>
+void Descent<T, L>::jump(Point target) {
+  mark_ = point();
+  coef_ = std::move(target.coef);
+  intercept_ = target.intercept;
+  total_.setZero();
+}
+
+template <class T, int L>
+void Descent<T, L>::shorten(const Lanes& kept) {
+  const auto blend = [&](const Lanes& from, const Lanes& to) -> Lanes {
+    return (kept == 1).select(to, (kept == 0).select(from, from + kept * (to - from)));
+  };
+  for (Index k = 0; k < coef_.cols(); ++k) coef_.col(k) = blend(mark_.coef.col(k), coef_.col(k));
+  intercept_ = blend(mark_.intercept, intercept());
+  total_.setZero();
+}
+
+template <class T, int L>
+typename Descent<T, L>::Point Descent<T, L>::continued(T reach) {
+  sweeps_in_vain_ = 0;
+  const Point before = std::exchange(earlier_, point());
+  return within_signs({coef_ + (coef_ - before.coef) * reach,
+                       earlier_.intercept + (earlier_.intercept - before.intercept) * reach});
+}
+
+template <class T, int L>
+typename Descent<T, L>::Point Descent<T, L>::admit(const Affine& start, Workers& workers) {
   Vector by_feature = Vector::Zero(problem_.penalty.lasso.size());
-  for (Index i = 0; i < solution.coef.size(); ++i)
-    by_feature[solution.features[i]] = solution.coef[i];
+  for (Index i = 0; i < start.solution.coef.size(); ++i)
+    by_feature[start.solution.features[i]] = start.solution.coef[i];
   const Ids& features = problem_.design.features();
   Ids positions;
   for (Index at = 0; at < length(features); ++at) {
     if (by_feature[features[at]] != 0) positions.push_back(at);
   }
   set_working(positions, workers);
-  ByLane target = ByLane::Zero(L, coef_.cols());
-  for (Index k = 0; k < target.cols(); ++k) {
-    if (working_.positions[k] >= 0)
-      target.col(k) = static_cast<T>(by_feature[features[working_.positions[k]]]);
+  Point target{ByLane::Zero(L, coef_.cols())};
+  double level = start.intercept;
+  for (Index k = 0; k < coef_.cols(); ++k) {
+    const Index at = working_.positions[k];
+    if (at < 0) continue;
+    target.coef.col(k) = static_cast<T>(by_feature[features[at]]);
+    level -= by_feature[features[at]] * problem_.design.mean(at);
   }
-  try_move(std::move(target), kInfinity);
+  target.intercept.setConstant(static_cast<T>(level));
+  return target;
 }
 
 template <class T, int L>
-bool Descent<T, L>::solve(double l, const Tolerance& tolerance, Index most_sweeps,
-                          Workers& workers) {
-  // The path is nearly straight over a step, so it is continued.
-  const ByLane before = std::exchange(earlier_, coef_);
-  if (earlier_l_ < kInfinity && earlier_l_ > last_l_) {
-    try_move(coef_ + (coef_ - before) * static_cast<T>((last_l_ - l) / (earlier_l_ - last_l_)), l);
+LanesOf<double, L> Descent<T, L>::penalty(double l) const {
+  LanesOf<double, L> sum = LanesOf<double, L>::Zero();
+  for (Index k = 0; k < coef_.cols(); ++k) {
+    const Lanes size = coef_.col(k).abs();
+    sum +=
+        (size * limited<T>(l) * factors_.lasso.col(k) + size.square() * factors_.ridge.col(k) / 2)
+            .template cast<double>();
   }
-  earlier_l_ = std::exchange(last_l_, l);
-  while (most_sweeps-- > 0) {
-    if (!problem_.loss.is_quadratic()) {
-      linearize(workers);
-      Ids positions = working_.positions;
-      positions.erase(std::remove(positions.begin(), positions.end(), -1), positions.end());
-      set_working(positions, workers);
-    }
-    const Index sweeps = most_sweeps;
-    const Lanes start = intercept_;
-    // A first look for features takes only a rough fit.
-    if (!converge(l, {100 * tolerance.progress, 10 * tolerance.gradient}, most_sweeps, workers))
-      return false;
-    widen(l, tolerance, workers);
-    do {
-      if (!converge(l, tolerance, most_sweeps, workers)) return false;
-    } while (widen(l, tolerance, workers) && most_sweeps-- > 0);
-    if (most_sweeps < 0) return false;
-    // Newton's method has arrived once a fresh quadratic model asks for no move.
-    const auto shift = static_cast<double>((intercept_ - start).abs().maxCoeff());
-    const bool at_rest =
-        most_sweeps == sweeps && shift <= tolerance.gradient && shift * shift <= tolerance.progress;
-    const bool settled = problem_.loss.is_quadratic() || at_rest;
-    if (settled) return true;
-  }
-  return false;
+  return sum;
 }
 
 template <class T, int L>
-Solution Descent<T, L>::mean_solution() const {
-  const auto lanes = static_cast<double>((share_totals_ > 0).count());
+LanesOf<double, L> Descent<T, L>::centred_intercept() const {
+  LanesOf<double, L> level = intercept().template cast<double>();
+  for (Index k = working_.dense; k < coef_.cols(); ++k)
+    level += problem_.design.mean(working_.positions[k]) * coef_.col(k).template cast<double>();
+  return level;
+}
+
+template <class T, int L>
+Solution Descent<T, L>::mean_solution(Index lanes) const {
   std::vector<std::pair<Index, double>> entries;
   for (Index k = 0; k < coef_.cols(); ++k) {
-    const auto sum = static_cast<double>((share_totals_ > 0).select(coef_.col(k), T(0)).sum());
-    if (sum != 0)
-      entries.emplace_back(problem_.design.features()[working_.positions[k]], sum / lanes);
+    const auto mean = static_cast<double>(coef_.col(k).head(lanes).mean());
+    if (mean != 0) entries.emplace_back(problem_.design.features()[working_.positions[k]], mean);
   }
   std::sort(entries.begin(), entries.end());
   Solution solution{Ids(entries.size()), Vector(entries.size())};
@@ -334,11 +477,9 @@ Solution Descent<T, L>::mean_solution() const {
   return solution;
 }
 
-template <class T, int L>
-Index Descent<T, L>::mean_size() const {
-  return (coef_ != 0).count() / (share_totals_ > 0).count();
-}
-
+template struct LanePenalties<float, 16>;
+template struct LanePenalties<float, 4>;
+template struct LanePenalties<double, 1>;
 template class Descent<float, 16>;
 template class Descent<float, 4>;
 template class Descent<double, 1>;

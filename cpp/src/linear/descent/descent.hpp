@@ -1,8 +1,6 @@
-// Working-set coordinate descent with Newton steps, for any loss:
+// Working-set coordinate descent on a penalized quadratic model in the linear predictor b + z'a.
 //
-//   minimize  sum_i w_i loss(y_i, b + z_i'a) + sum_j (l lasso_j |a_j| + ridge_j a_j^2 / 2)
-//
-// It solves L such problems at once, which differ in their weights w: the folds of a validation.
+// It solves L such problems at once, which differ in their weights: the folds of a validation.
 #pragma once
 
 #include "linear/descent/design.hpp"
@@ -17,79 +15,121 @@ struct DescentProblem {
   const Design<T>& design;
   const Penalty& penalty;
   const Loss& loss;
-  const Vector& y;  ///< By row.
   bool centred;
 };
 
-/// How the penalties of a lane follow from its weights, which are shares of the total.
-enum class LanePenalty {
-  total,     ///< As given, which is what leave-one-out keeps.
-  per_row,   ///< Times the lane's share of the weight.
-  rescaled,  ///< And as if each column had been standardized on the lane's rows.
+/// What multiplies the penalties in each lane.
+template <class T, int L>
+struct LanePenalties {
+  /// Sets `variances` to those of the columns under each lane's `shares`.
+  void rescale(const DescentProblem<T>& problem, const ByLaneOf<T, L>& shares, Workers& workers);
+
+  LanesOf<T, L> share = LanesOf<T, L>::Ones();
+  ByLaneOf<T, L> variances;  ///< By position in the design. Empty if all are 1.
 };
 
 /// A solve ends once a sweep is within both.
 struct Tolerance {
+  [[nodiscard]] bool is_within(const Tolerance& limit) const {
+    return progress <= limit.progress && gradient <= limit.gradient;
+  }
+
   double progress = kInfinity;  ///< Twice the fall in the objective.
   double gradient = kInfinity;  ///< The largest change in a gradient.
+};
+
+/// One linear predictor. The intercept goes with centred columns, even where they are sparse.
+struct Affine {
+  Solution solution;
+  double intercept = 0;
 };
 
 template <class T, int L>
 class Descent {
  public:
-  using Lanes = Eigen::Array<T, L, 1>;
-  using ByLane = Eigen::Array<T, L, Eigen::Dynamic>;  ///< A column for each row or feature.
+  using Lanes = LanesOf<T, L>;
+  using ByLane = ByLaneOf<T, L>;
 
-  /// Starts with all coefficients at 0.
-  Descent(const DescentProblem<T>& problem, ByLane shares, LanePenalty lane_penalty,
-          Workers& workers);
+  /// Coefficients on the working set.
+  struct Point {
+    ByLane coef;
+    Lanes intercept = Lanes::Zero();
+  };
 
-  /// Gives every lane these coefficients.
-  void start_from(const Solution& solution, Workers& workers);
-  /// Works best a short way from the last solve. Returns false if `most_sweeps` were not enough.
-  bool solve(double l, const Tolerance& tolerance, Index most_sweeps, Workers& workers);
+  /// Starts with all coefficients at 0. Both arguments must outlive it.
+  Descent(const DescentProblem<T>& problem, const LanePenalties<T, L>& lane_penalties);
 
-  /// b + z'a for every row, whatever its weight.
-  const ByLane& linear_predictors();
-  /// The mean of the lanes that have weight, on the features that any of them selects.
-  [[nodiscard]] Solution mean_solution() const;
-  [[nodiscard]] Index mean_size() const;
+  /// The model, as in an Expansion at the present point. Whoever writes it calls `restart`.
+  ByLane descent, weights;
+  /// Takes up a new model, and marks the point.
+  void restart(Workers& workers);
+
+  /// On the working set alone, or on all features. They return false once no sweeps are left.
+  bool converge(double l, const Tolerance& tolerance, Index& sweeps_left, Workers& workers);
+  bool minimize(double l, const Tolerance& tolerance, Index& sweeps_left, Workers& workers);
+  /// Moves to `target` in the lanes where that lowers the objective, or in all if l is infinite.
+  void try_move(const ByLane& target, double l);
+  /// Since the last restart.
+  [[nodiscard]] Tolerance moved() const { return moved_; }
+
+  /// Marks the point, and leaves it and its model for `target`.
+  void jump(Point target);
+  /// Keeps a share of each lane's way from the mark, and leaves the model likewise.
+  void shorten(const Lanes& kept);
+
+  [[nodiscard]] Point point() const { return {coef_, intercept()}; }
+  /// Makes the features of `start` the working set, and returns it as a point.
+  Point admit(const Affine& start, Workers& workers);
+  /// The point moved on by `reach` times its way since the last call.
+  Point continued(T reach);
+  /// The nearest point to `target` that keeps the bounds, and the present signs and zeros.
+  [[nodiscard]] Point within_signs(Point target) const;
+  /// Changes with the working set.
+  [[nodiscard]] Index working_set_version() const { return version_; }
+
+  void predict(ByLane& eta) const;
+  [[nodiscard]] LanesOf<double, L> penalty(double l) const;
+  [[nodiscard]] LanesOf<double, L> centred_intercept() const;
+  /// The mean of the first lanes.
+  [[nodiscard]] Solution mean_solution(Index lanes) const;
   /// Entries of the design that have been visited so far.
   [[nodiscard]] double work() const { return work_; }
 
  private:
+  using List = typename Design<T>::List;
+
   struct Factors {
     ByLane moment, curvature, lasso, ridge;
   };
 
-  /// Takes the quadratic model of the loss at the present coefficients.
-  void linearize(Workers& workers);
-  [[nodiscard]] Factors factors_of(const typename Design<T>::List& list) const;
+  [[nodiscard]] Lanes intercept() const { return intercept_ + total_ * inverse_weight_; }
+  [[nodiscard]] Lanes lasso_at(Index position) const;
+  [[nodiscard]] Factors factors_of(const List& list) const;
   /// Replaces the working set, and keeps the coefficients of the features that stay.
   void set_working(const Ids& positions, Workers& workers);
   /// Drops idle features and admits those that want to enter. False if none would gain enough.
   bool widen(double l, const Tolerance& tolerance, Workers& workers);
-  bool converge(double l, const Tolerance& tolerance, Index& sweeps_left, Workers& workers);
-  /// Moves to `target` in the lanes where that lowers the objective, or in all if l is infinite.
-  void try_move(ByLane target, double l);
+  /// Solves each lane's model on its selected features by a factorization, where sweeps crawl.
+  void solve_directly(double l, Workers& workers);
+  [[nodiscard]] double sweeps_per_direct_solve() const;
   void centre();
 
   DescentProblem<T> problem_;
-  ByLane shares_;  // Kept only for a loss that is not quadratic.
-  LanePenalty lane_penalty_;
-  Lanes share_totals_;
+  const LanePenalties<T, L>& lane_penalties_;
 
-  ByLane descent_, weights_, by_row_;
+  ByLane by_row_;
   Eigen::Array<T, Eigen::Dynamic, 1> heaviest_;  // Of each row's weights.
   Lanes total_ = Lanes::Zero(), inverse_weight_ = Lanes::Zero();
   Lanes intercept_ = Lanes::Zero();
 
-  typename Design<T>::List working_;
-  ByLane coef_, earlier_;  // The latter from the solve before the last.
+  List working_;
+  ByLane coef_;
+  Point mark_, earlier_;
   Factors factors_;
-  std::vector<T> block_gram_;
-  double last_l_ = kInfinity, earlier_l_ = kInfinity;
-  double entries_ = 0, work_ = 0;
+  std::vector<T> lowest_, highest_, block_gram_;
+  Tolerance moved_{0, 0};
+  Index version_ = 0;
+  double entries_ = 0, work_ = 0, sweeps_in_vain_ = 0;
 };
 
 }  // namespace loofit

@@ -21,6 +21,8 @@ Design<T>::Design(const Table& x, const Scaling& scaling, Ids features, const Ve
     offsets_.push_back(offsets_.back() +
                        (at < dense_ ? rows_ : x.by_columns().line(features_[at]).size));
   }
+  for (Index at = dense_; at < size(); ++at)
+    means_.push_back(-scaling.standardize(features_[at], 0));
   values_.reset(new T[offsets_.back()]);
   const Ids all_rows = id_range(0, rows_);
   const Vector kept = (weights.array() > 0).cast<double>();
@@ -54,6 +56,23 @@ Design<T>::Design(const Table& x, const Scaling& scaling, Ids features, const Ve
 }
 
 template <class T>
+template <class Wider>
+Design<T>::Design(const Design<Wider>& from, Workers& workers)
+    : x_(from.x_),
+      rows_(from.rows_),
+      features_(from.features_),
+      dense_(from.dense_),
+      offsets_(from.offsets_),
+      values_(new T[offsets_.back()]),
+      zeros_(from.zeros_.size()),
+      means_(from.means_),
+      fits_(from.fits_) {
+  for_blocks(workers, offsets_.back(), 65'536, 8, [&](Index begin, Index end) {
+    for (Index at = begin; at < end; ++at) values_[at] = static_cast<T>(from.values_[at]);
+  });
+}
+
+template <class T>
 typename Design<T>::List Design<T>::list(IdSpan positions) const {
   List out;
   const auto fill_block = [&] {
@@ -75,5 +94,6 @@ typename Design<T>::List Design<T>::list(IdSpan positions) const {
 
 template class Design<float>;
 template class Design<double>;
+template Design<float>::Design(const Design<double>&, Workers&);
 
 }  // namespace loofit

@@ -16,11 +16,17 @@ class Design {
   Design(const Table& x, const Scaling& scaling, Ids features, const Vector& weights,
          Workers& workers);
 
+  /// The same in lower precision.
+  template <class Wider>
+  Design(const Design<Wider>& from, Workers& workers);
+
   [[nodiscard]] Index rows() const { return rows_; }
   [[nodiscard]] Index size() const { return length(features_); }
   [[nodiscard]] double entries() const { return static_cast<double>(offsets_.back()); }
   /// The feature at each position. Dense columns come first.
   [[nodiscard]] const Ids& features() const { return features_; }
+  /// The mean that the column at a position has kept, which is 0 unless it is sparse.
+  [[nodiscard]] double mean(Index at) const { return at < dense_ ? 0 : means_[at - dense_]; }
   /// Whether T holds every value, and its square, with room to spare.
   [[nodiscard]] bool fits() const { return fits_; }
 
@@ -38,6 +44,9 @@ class Design {
   [[nodiscard]] List list(IdSpan positions) const;
 
  private:
+  template <class>
+  friend class Design;
+
   const Table& x_;
   Index rows_;
   Ids features_;
@@ -45,6 +54,7 @@ class Design {
   Ids offsets_ = {0};
   std::unique_ptr<T[]> values_;  // An array, since clearing it would cost a pass.
   std::vector<T> zeros_;
+  std::vector<double> means_;
   bool fits_ = true;
 };
 

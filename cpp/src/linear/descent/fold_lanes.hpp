@@ -3,67 +3,71 @@
 
 #include <variant>
 
-#include "linear/descent/descent.hpp"
-#include "linear/model/dataset.hpp"
+#include "linear/descent/newton.hpp"
 
 namespace loofit {
 
 /// Which rows each fold is fitted to and tested on.
 struct FoldPlan {
-  /// At least `count` random folds of the data's units, or one for each. A refit keeps the column
-  /// scales and the total penalties, as in leave-one-out.
-  static FoldPlan near_leave_one_out(const Dataset& data, Index count);
-
   const Vector* weights = nullptr;  ///< By row.
+  double total_weight = 1;
+  /// If the first is empty, that fold is the fit to all rows.
   std::vector<Ids> tests;
-  /// Empty if every fold is fitted to all rows but its tests.
+  /// Null, or absent, for a fold that is fitted to all rows but its tests.
   std::vector<const Ids*> trains;
   LanePenalty penalty = LanePenalty::total;
 };
 
-/// The fewest folds that keep two threads busy on this data. Lanes take memory for every row, so
-/// very tall data, which needs few folds anyway, gets few.
-Index fewest_folds(const Dataset& data);
+/// The fewest folds that keep two threads busy. Lanes take memory for every row and output, so very
+/// tall data, which needs few folds anyway, gets few.
+Index fewest_folds(Index rows, Index features, Index outputs);
 
 /// The fits of all folds at one penalty, in standard form.
 struct FoldFits {
-  std::vector<Vector> residuals;  ///< Of each fold's tests.
-  Solution solution;              ///< The mean of the first few folds.
+  std::vector<Matrix> held_out;  ///< The predictors of each fold's tests, with a column per output.
+  Matrix fitted;                 ///< Those of all rows, from the first fold.
+  Coefficients coefficients;  ///< Of the fit to all rows, or else the mean of the first few folds.
   Index size = 0;
-  double training_error = 0;
   bool converged = true;
 };
 
 class FoldLanes {
  public:
-  /// All arguments must outlive it.
-  FoldLanes(const Dataset& data, const Design<float>& design, const Penalty& penalty,
-            const FoldPlan& plan);
+  /// All that the arguments refer to must outlive it.
+  FoldLanes(const DescentProblem<float>& problem, const FoldPlan& plan);
 
-  /// `l` descends from call to call, and each starts from the last.
-  FoldFits step_to(double l, Workers& workers);
-  /// From the solution on all rows, keeping no state, so that any number of folds fit in memory.
-  /// They are solved to a small share of `error_scale`.
-  FoldFits around(const Solution& solution, double l, double error_scale, Workers& workers);
+  /// Both solve to a small share of `error_scale`, and begin at `start` if it is the first call.
+  ///
+  /// `l` descends from call to call, and each goes on from the last.
+  FoldFits step_to(double l, const Coefficients& start, double error_scale, Workers& workers);
+  /// Keeps no state, so that any number of folds fit in memory.
+  FoldFits around(double l, const Coefficients& start, double error_scale, Workers& workers);
 
   /// Entries of the design that have been visited, times the lanes over 16.
   [[nodiscard]] double work() const { return work_; }
 
  private:
   /// Folds that are solved together.
-  using Bundle = std::variant<std::monostate, Descent<float, 16>, Descent<float, 4>>;
+  using Bundle = std::variant<std::monostate, Newton<float, 16>, Newton<float, 4>>;
+  enum class State { kept, dropped };
 
-  void open(Bundle& bundle, Index first, Workers& workers) const;
-  template <class Solve>
-  FoldFits solve_all(const Solve& solve, Workers& workers);
+  struct Request {
+    double l;
+    const Coefficients& start;
+    double progress;
+    Index most_sweeps;
+    State state;
+  };
 
-  const Dataset& data_;
-  const FoldPlan& plan_;
-  Vector y_;
+  FoldFits solve_all(const Request& request, Workers& workers);
+  template <int L>
+  bool solve_bundle(Index bundle, const Request& request, FoldFits& fits, double& work,
+                    Workers& workers);
+
   DescentProblem<float> problem_;
+  const FoldPlan& plan_;
   Index width_;
   std::vector<Bundle> bundles_;
-  double training_error_ = 1;
   double work_ = 0;
 };
 

@@ -1,8 +1,8 @@
 #include "linear/descent/polish.hpp"
 
-#include "linear/descent/descent.hpp"
+#include "linear/descent/newton.hpp"
 #include "linear/model/tableau.hpp"
-#include "loss/squared.hpp"
+#include "loss/families.hpp"
 
 namespace loofit {
 namespace {
@@ -46,8 +46,7 @@ Vector response_by_row(const Dataset& data, const Vector& weights) {
 std::optional<Solution> polished(const Dataset& data, const Penalty& penalty, double l,
                                  Solution rough, Workers& workers) {
   const Problem& problem = *data.problem;
-  const Vector y = response_by_row(data, data.weights);
-  const SquaredError loss;
+  const auto loss = squared_loss(response_by_row(data, data.weights));
   double strictness = 0.1;
   for (int round = 0; round < kMostRounds; ++round, strictness /= 2) {
     const double allowed = std::max(kAccuracy * l, rounding_noise(rough.coef.lpNorm<1>()));
@@ -55,14 +54,14 @@ std::optional<Solution> polished(const Dataset& data, const Penalty& penalty, do
     if (verdict.breach <= allowed) return rough;
     const Design<double> design(data.source.x, problem.x_scaling, std::move(verdict.near),
                                 data.weights, workers);
-    Descent<double, 1> descent({design, penalty, loss, y, problem.centred},
-                               data.weights.transpose() / data.source.total_weight,
-                               LanePenalty::total, workers);
-    descent.start_from(rough, workers);
+    Newton<double, 1> descent({design, penalty, *loss, problem.centred},
+                              data.weights.transpose() / data.source.total_weight,
+                              LanePenalty::total, workers);
+    descent.start_from({{rough}}, workers);
     if (!design.fits() ||
         !descent.solve(l, {kInfinity, strictness * allowed}, kMostSweeps, workers))
       break;
-    rough = descent.mean_solution();
+    rough = descent.mean_of(1)[0].solution;
   }
   return std::nullopt;
 }

@@ -4,9 +4,7 @@
 
 #include "data/dominance.hpp"
 #include "linear/loo/leverage.hpp"
-#include "support/random.hpp"
 #include "support/validation.hpp"
-#include "tuning/interval_policy.hpp"
 
 namespace loofit {
 namespace {
@@ -69,10 +67,7 @@ LooSums set_apart(const Source& source, const Moments& all, Workers& workers) {
 Ids interval_sample(const Dataset& data, Index all_rows) {
   const Index rows = data.units.weighted;
   if (rows == 0) return {};
-  // Rounded at random, or many small blocks would give too many rows or none.
-  const Index chance =
-      random_below(all_rows, hash_entry(rows, data.source.y(data.units.rows[0], 0)));
-  return sample_indices(rows, (rows * kIntervalPolicy.most_rows + chance) / all_rows);
+  return block_sample(rows, all_rows, hash_entry(rows, data.source.y(data.units.rows[0], 0)));
 }
 
 }  // namespace
@@ -100,7 +95,7 @@ BlockPass::BlockPass(std::shared_ptr<const Moments> moments, ElasticNetOptions o
     probe.l1 = {*item.l1};
     probe.candidate->path.require_reach(*item.l1, workers);
     if (request_.kind == PassRequest::Kind::last)
-      probe.sampler.emplace(probe.candidate->path, *item.l1, options_.relax, workers);
+      probe.sampler = probe.candidate->interval_sampler(*item.l1, workers);
   });
 }
 
@@ -164,8 +159,9 @@ BlockResiduals BlockPass::leave_out(const LinearData& block, Workers& workers) c
     for (Index e = 0; e < kEngines; ++e)
       out.sums.values.push_back(static_cast<double>(exact.engines.count(static_cast<Engine>(e))));
     const Ids sample = interval_sample(data, moments_->n_rows);
+    const Ids sampled = picked(data.units.rows, sample);
     out.sums.records.push_back(probe.sampler.value().records(
-        source, t, picked(data.units.rows, sample), gather(residuals, sample), {}, workers));
+        source.x, sampled, outcomes_of(data, sampled, gather(residuals, sample)), workers));
   }
   return out;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "linear/fit/candidate.hpp"
-#include "linear/fit/linear_intervals.hpp"
+#include "linear/model/linear_intervals.hpp"
 #include "loofit/blockwise.hpp"
 
 namespace loofit {

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "linear/model/query_leverage.hpp"
 #include "linear/model/relax.hpp"
 #include "support/validation.hpp"
 
@@ -58,6 +59,24 @@ LooRouter Candidate::curve_router(const Dataset& data) const {
   LooRouter router(on(data));
   if (measure_of(options) == Measure::closed_form) router.admit_closed_form(key.guard);
   return router;
+}
+
+IntervalSampler Candidate::interval_sampler(double l1, Workers& workers) const {
+  const Problem& problem = path.problem();
+  const Penalty& penalty = path.penalty();
+  Solution solution = path.solution_at(l1);
+  if (options.relax) solution = relaxed(problem, std::move(solution), penalty.positive, workers);
+  return {leverage_model(problem, options.relax ? Vector::Zero(problem.size()) : penalty.ridge,
+                         solution.features, workers),
+          noise_inputs(solution, penalty.allowed, problem.rows)};
+}
+
+IntervalSampler::Outcomes outcomes_of(const Dataset& data, const Ids& rows, Vector errors) {
+  return {Vector::NullaryExpr(length(rows),
+                              [&](Index i) { return data.source.y(rows[i], data.target); }),
+          std::move(errors),
+          gather(data.source.weights, rows),
+          {}};
 }
 
 void Candidate::tell(ErrorCurve& curve, double l1, const ErrorSums& errors,

@@ -6,6 +6,7 @@
 #include "linear/lars/l1_grid.hpp"
 #include "linear/loo/router.hpp"
 #include "linear/model/least_squares.hpp"
+#include "linear/model/linear_intervals.hpp"
 #include "tuning/search.hpp"
 
 namespace loofit {
@@ -25,6 +26,7 @@ struct Candidate {
   }
   /// Measures the errors of the curve.
   [[nodiscard]] LooRouter curve_router(const Dataset& data) const;
+  [[nodiscard]] IntervalSampler interval_sampler(double l1, Workers& workers) const;
   void tell(ErrorCurve& curve, double l1, const ErrorSums& errors,
             const UnitWeights& weights) const;
 
@@ -41,6 +43,9 @@ struct ExactResiduals {
   Vector values;
   std::set<Engine> engines;
 };
+
+/// Of these `rows` of a target, given their held-out `errors`.
+IntervalSampler::Outcomes outcomes_of(const Dataset& data, const Ids& rows, Vector errors);
 
 /// The search's choice. Throws if there is none.
 Choice choice_of(const Search::Result& result, const ElasticNetOptions& options);

@@ -2,9 +2,12 @@
 
 #include "linear/descent/fold_lanes.hpp"
 #include "linear/descent/polish.hpp"
+#include "linear/descent/sampled_grid.hpp"
 #include "linear/fit/costs.hpp"
 #include "linear/fit/measurer.hpp"
+#include "loss/families.hpp"
 #include "loss/squared.hpp"
+#include "support/random.hpp"
 #include "tuning/linear_policy.hpp"
 
 namespace loofit {
@@ -18,13 +21,37 @@ constexpr Index kLeadingFeatures = 12;
 
 /// What the folds gave at one penalty.
 struct Sample {
-  FoldFits fits;
+  std::vector<Vector> residuals;  ///< Of each fold's tests.
+  Solution solution;
+  double training_error = 0;
   double error = 0;
+  bool converged = true;
 };
 
+Index fewest_folds(const Dataset& data) {
+  return loofit::fewest_folds(data.source.x.rows(), data.problem->size(), 1);
+}
+
+/// At least `count` random folds of the data's units, or one for each. A refit keeps the column
+/// scales and the total penalties, as in leave-one-out.
+FoldPlan near_leave_one_out(const Dataset& data, Index count) {
+  const Units& units = data.units;
+  FoldPlan plan{&data.weights, data.source.total_weight, {}, {}, LanePenalty::total};
+  plan.tests.resize(
+      std::min(block_count(count, fewest_folds(data)) * fewest_folds(data), units.weighted));
+  const Ids folds = dealt_at_random(units.weighted, length(plan.tests), 0);
+  for (Index unit = 0; unit < units.weighted; ++unit) {
+    for (const Index row : units.rows_of(unit)) {
+      if (data.weights[row] > 0) plan.tests[folds[unit]].push_back(row);
+    }
+  }
+  return plan;
+}
+
 FoldPlan plan_for(const Task& task) {
-  if (task.folds == nullptr) return FoldPlan::near_leave_one_out(task.data, 1);
+  if (task.folds == nullptr) return near_leave_one_out(task.data, 1);
   FoldPlan plan{&task.folds->row_weights(),
+                task.data.source.total_weight,
                 task.folds->tests(),
                 {},
                 task.options.model.standardize ? LanePenalty::rescaled : LanePenalty::per_row};
@@ -41,8 +68,7 @@ Vector training_residuals(const Dataset& data, const Penalty& penalty, const Sol
 }
 
 /// Replaces the tested rows' entries of `residuals`, which are by position.
-Vector with_tests(const Dataset& data, const FoldPlan& plan, const FoldFits& fits,
-                  Vector residuals) {
+Vector with_tests(const Dataset& data, const FoldPlan& plan, const Sample& fits, Vector residuals) {
   Ids positions(data.units.rows.size());
   for (Index i = 0; i < length(positions); ++i) positions[data.units.rows[i]] = i;
   for (Index fold = 0; fold < length(plan.tests); ++fold) {
@@ -70,6 +96,8 @@ class DescentMeasurer : public Measurer {
   DescentMeasurer(const Task& task, const Ids& features, Workers& workers)
       : task_(task),
         plan_(plan_for(task)),
+        y_(response_by_row(task.data, *plan_.weights)),
+        loss_(squared_loss(y_)),
         design_(task.data.source.x, task.data.problem->x_scaling, features, *plan_.weights,
                 workers) {}
 
@@ -98,10 +126,9 @@ class DescentMeasurer : public Measurer {
     Finalist finalist{solved(choice, sample, workers), {}, {}, {}, {}};
     if (task_.folds != nullptr) {
       // The error that is reported deserves closer solutions than a curve needs.
-      const FoldFits fits =
-          around(finalist, choice.l1, plan_, 1e-4 * sample.fits.training_error, workers);
+      const Sample fits = around(finalist, choice.l1, plan_, 1e-4 * sample.training_error, workers);
       finalist.validated =
-          task_.folds->joined_residuals((fits.converged ? fits : sample.fits).residuals);
+          task_.folds->joined_residuals((fits.converged ? fits : sample).residuals);
     }
     if (!leave_out_by_folds(choice.l1, sample, finalist, workers)) {
       ExactResiduals exact(finalist.candidate->on(data), choice.l1, workers);
@@ -119,8 +146,7 @@ class DescentMeasurer : public Measurer {
     PathSolver& path = candidate->path;
     if (path.follow_knots(choice.l1, workers, kLeadingFeatures)) return candidate;
     const double l = choice.l1 / path.penalty().unit;
-    if (const auto solution =
-            polished(task_.data, path.penalty(), l, sample.fits.solution, workers)) {
+    if (const auto solution = polished(task_.data, path.penalty(), l, sample.solution, workers)) {
       path.add_sample(choice.l1, *solution);
     } else {
       path.require_reach(choice.l1, workers);
@@ -128,11 +154,31 @@ class DescentMeasurer : public Measurer {
     return candidate;
   }
 
-  FoldFits around(const Finalist& finalist, double l1, const FoldPlan& plan, double error_scale,
-                  Workers& workers) const {
+  [[nodiscard]] FoldLanes lanes_for(const Penalty& penalty, const FoldPlan& plan) const {
+    return {{design_, penalty, *loss_, task_.data.problem->centred}, plan};
+  }
+
+  [[nodiscard]] Sample sample_of(FoldFits fits, const Penalty& penalty,
+                                 const FoldPlan& plan) const {
+    Sample sample{{}, std::move(fits.coefficients[0].solution), 0, 0, fits.converged};
+    for (Index fold = 0; fold < length(plan.tests); ++fold)
+      sample.residuals.emplace_back(gather(y_, plan.tests[fold]) -
+                                    penalty.rescale * fits.held_out[fold]);
+    Vector residuals = y_ - penalty.rescale * fits.fitted;
+    for (const Index row : plan.tests[0]) residuals[row] = 0;
+    const double tested = gather(*plan.weights, plan.tests[0]).sum();
+    sample.training_error = SquaredError::total(y_.size(), residuals.data(), plan.weights->data()) /
+                            std::max(plan.total_weight - tested, 1e-300);
+    return sample;
+  }
+
+  Sample around(const Finalist& finalist, double l1, const FoldPlan& plan, double error_scale,
+                Workers& workers) const {
     const PathSolver& path = finalist.candidate->path;
-    return FoldLanes(task_.data, design_, path.penalty(), plan)
-        .around(path.solution_at(l1), l1 / path.penalty().unit, error_scale, workers);
+    return sample_of(
+        lanes_for(path.penalty(), plan)
+            .around(l1 / path.penalty().unit, {{path.solution_at(l1)}}, error_scale, workers),
+        path.penalty(), plan);
   }
 
   /// Returns false if exact residuals are affordable, or the folds do not converge.
@@ -141,10 +187,10 @@ class DescentMeasurer : public Measurer {
     const Dataset& data = task_.data;
     // Leaving out a share of the rows raises the error by about that share times leverage / (1 -
     // leverage).
-    const double odds = std::sqrt(sample.error / std::max(sample.fits.training_error, 1e-300)) - 1;
+    const double odds = std::sqrt(sample.error / std::max(sample.training_error, 1e-300)) - 1;
     const auto wanted = static_cast<Index>(
         std::clamp(odds / kPolicy.fold_bias, 1.0, static_cast<double>(data.units.weighted)));
-    const FoldPlan plan = FoldPlan::near_leave_one_out(data, wanted);
+    const FoldPlan plan = near_leave_one_out(data, wanted);
     const bool measured = task_.folds == nullptr && plan.tests.size() == plan_.tests.size();
 
     // Two threads are assumed, and a start from the solution is taken to save half of a curve's
@@ -156,8 +202,8 @@ class DescentMeasurer : public Measurer {
     if (by_exact < kPolicy.exact_allowance * std::max({rest, by_folds, kPolicy.unnoticed_cost}))
       return false;
 
-    const FoldFits fits =
-        measured ? sample.fits : around(finalist, l1, plan, sample.fits.training_error, workers);
+    const Sample fits =
+        measured ? sample : around(finalist, l1, plan, sample.training_error, workers);
     if (!fits.converged) return false;
     const PathSolver& path = finalist.candidate->path;
     const Vector training = training_residuals(data, path.penalty(), path.solution_at(l1), workers);
@@ -166,7 +212,8 @@ class DescentMeasurer : public Measurer {
     finalist.engines = {Engine::many_folds};
     return true;
   }
-  [[nodiscard]] ErrorSums errors_from(const FoldFits& fits) const {
+
+  [[nodiscard]] ErrorSums errors_from(const Sample& fits) const {
     if (task_.folds != nullptr) return task_.folds->errors_of(fits.residuals);
     return errors_of(task_.data,
                      with_tests(task_.data, plan_, fits, Vector::Zero(task_.data.y.size())));
@@ -179,31 +226,26 @@ class DescentMeasurer : public Measurer {
     const Penalty& penalty = start.path.penalty();
     const UnitWeights weights =
         task_.folds != nullptr ? task_.folds->weights() : unit_weights(data);
-    FoldLanes lanes(data, design_, penalty, plan_);
-    std::vector<double> listed = task_.options.l1;
-    std::sort(listed.begin(), listed.end());
-    listed.erase(std::unique(listed.begin(), listed.end()), listed.end());
-    const bool searching = listed.empty();
-    const double first = start.path.first_l1();
-    for (double next = first; curve.is_open() && (searching || !listed.empty());) {
-      // Listed values are reached through the steps of the grid, which make good starts.
-      const bool is_listed = !searching && listed.back() >= next;
-      const double l1 = is_listed ? listed.back() : next;
-      FoldFits fits = lanes.step_to(std::min(l1, 1e3 * first) / penalty.unit, workers);
+    FoldLanes lanes = lanes_for(penalty, plan_);
+    double training_error = 1;
+    for (SampledGrid grid(start.path.first_l1(), task_.options.l1);
+         curve.is_open() && !grid.is_over();) {
+      const double l1 = grid.l1();
+      FoldFits fits =
+          lanes.step_to(grid.effective_l1() / penalty.unit, {{}}, training_error, workers);
       if (!fits.converged) return false;
-      next = std::min(next, l1 * std::exp(-kPolicy.descent_log_step));
-      const bool at_end =
-          penalty.is_nearly_ridge(l1, fits.solution) || next < kPolicy.least_descent_l1 * first;
-      if (at_end) next = 0;
-      if (!searching && !is_listed) continue;
-      if (is_listed) listed.pop_back();
-      const ErrorSums errors = errors_from(fits);
-      curve.tell({l1, fits.size, fits.training_error, penalty.squared_norm(fits.solution), errors},
+      const Index size = fits.size;
+      Sample sample = sample_of(std::move(fits), penalty, plan_);
+      training_error = sample.training_error;
+      const bool is_candidate = grid.is_candidate();
+      grid.advance(penalty, sample.solution);
+      if (!is_candidate) continue;
+      const ErrorSums errors = errors_from(sample);
+      curve.tell({l1, size, training_error, penalty.squared_norm(sample.solution), errors},
                  weights);
-      samples_.at(curve.key().l2)[l1] = {std::move(fits), weights.error(errors)};
+      sample.error = weights.error(errors);
+      samples_.at(curve.key().l2)[l1] = std::move(sample);
       if (data.source.y.cols == 1) workers.advance();
-      // Without either penalty the fit need not be unique, and only the path knows its limit.
-      if (l1 == 0 || (searching && at_end && penalty.l2 == 0)) break;
     }
     work = lanes.work();
     // Descent crawls where columns are nearly collinear, and may take that for convergence.
@@ -212,6 +254,8 @@ class DescentMeasurer : public Measurer {
 
   Task task_;
   FoldPlan plan_;
+  Vector y_;
+  std::unique_ptr<Loss> loss_;
   Design<float> design_;
   std::map<double, std::map<double, Sample>> samples_;  // By l2 and l1.
   double spent_ = 0;

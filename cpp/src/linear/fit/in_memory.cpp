@@ -5,9 +5,9 @@
 #include <utility>
 
 #include "linear/fit/far_end.hpp"
-#include "linear/fit/linear_intervals.hpp"
 #include "linear/fit/measurer.hpp"
 #include "linear/loo/leverage.hpp"
+#include "linear/model/linear_intervals.hpp"
 #include "loss/squared.hpp"
 #include "resampling/copies.hpp"
 #include "resampling/folds.hpp"
@@ -112,10 +112,9 @@ LinearIntervals intervals_from(const IntervalSampler& sampler, const Dataset& da
             chosen = picked(held_out.rows, sample);
   Ids labels = chosen;
   for (Index i = 0; !together.empty() && i < length(chosen); ++i) labels[i] = together[chosen[i]];
-  const Ids units = grouped_by(labels, workers).of_row;
-  return sampler.calibrate(sampler.records(data.source, data.target, chosen,
-                                           gather(held_out.values, sample), units, workers),
-                           workers);
+  IntervalSampler::Outcomes outcomes = outcomes_of(data, chosen, gather(held_out.values, sample));
+  outcomes.units = grouped_by(labels, workers).of_row;
+  return sampler.calibrate(sampler.records(data.source.x, chosen, outcomes, workers), workers);
 }
 
 }  // namespace
@@ -162,7 +161,7 @@ ElasticNetFit fit_in_memory(const Source& source, Index target, IdSpan groups,
     held_out.rows = WeightedRows(source.weights).ids;
     held_out.values = gather(as_eigen(fit.loo_residuals), held_out.rows);
   }
-  fit.intervals = intervals_from({chosen.path, choice.l1, options.relax, workers}, data, together,
+  fit.intervals = intervals_from(chosen.interval_sampler(choice.l1, workers), data, together,
                                  held_out, workers);
   return fit;
 }

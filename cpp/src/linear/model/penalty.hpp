@@ -17,11 +17,21 @@ struct Solution {
 /// That is always the naive variant. The corrected one is `rescale` times it.
 struct Penalty {
   /// The penalties apply to columns divided by `scales`, if the model standardizes.
-  Penalty(const Problem& problem, const ModelOptions& model, const Vector& scales, double l2_given);
+  Penalty(const Problem& problem, const ModelOptions& model, const Vector& scales, double l2_given)
+      : Penalty(problem.x_scaling, problem.rows, problem.y_scale(), model, scales, l2_given) {}
+  /// `gradient_unit` is the user's gradient in a standardized coefficient over that in standard
+  /// form.
+  Penalty(const Scaling& x_scaling, Index rows, double gradient_unit, const ModelOptions& model,
+          const Vector& scales, double l2_given);
 
   /// How hard a correlation pushes its coefficient away from zero.
   [[nodiscard]] double push(double correlation) const {
     return positive ? correlation : std::abs(correlation);
+  }
+
+  [[nodiscard]] std::pair<double, double> range(Index j) const {
+    if (lowest.size() > 0) return {lowest[j], highest[j]};
+    return {positive ? 0 : -kInfinity, kInfinity};
   }
 
   /// Whether the lasso's part of the penalty has become so slight that l1 = 0 gives much the same.
@@ -31,7 +41,8 @@ struct Penalty {
 
   Vector lasso;  ///< 0 or at least 1.
   Vector ridge;
-  Ids allowed;  ///< Neither constant nor excluded.
+  Vector lowest, highest;  ///< For descent. Empty if `positive` is the only bound.
+  Ids allowed;             ///< Neither constant nor excluded.
   Ids unpenalized;
   double l2;
   double unit = 1;
@@ -41,6 +52,15 @@ struct Penalty {
   bool corrected;
   bool positive;
 };
+
+/// From an option that has no value, one for all features, or one for each.
+inline double entry_for(const std::vector<double>& option, Index feature, double absent) {
+  return option.empty() ? absent : option[option.size() == 1 ? 0 : feature];
+}
+
+inline bool has_bounds(const ModelOptions& model) {
+  return !model.lower.empty() || !model.upper.empty();
+}
 
 /// A bound on the rounding in a correlation, when the coefficients have this absolute sum.
 inline double rounding_noise(double coef_sum) { return 100 * kEpsilon * (1 + coef_sum); }

@@ -10,7 +10,7 @@ namespace {
 constexpr Index kMostWhitened = 256;
 constexpr double kLargestLeverage = 1e200;
 
-bool is_diagonal(const Leverage& model) { return length(model.features) > kMostWhitened; }
+bool is_diagonal(const Leverage& model) { return !has_full_whitener(length(model.features)); }
 
 Scaling scaling_of(const Leverage& model, Index columns) {
   Scaling scaling{Vector::Zero(columns), Vector::Zero(columns), Vector::Zero(columns)};
@@ -36,13 +36,11 @@ Vector sparse_squares(const Scaling& scaling, const Table& x, IdSpan rows) {
   return squares.cwiseMax(0);
 }
 
-}  // namespace
-
-Leverage leverage_model(const Problem& problem, const Vector& ridge, const Ids& features,
-                        Workers& workers) {
-  const Scaling& x = problem.x_scaling;
-  const auto rows = static_cast<double>(problem.rows);
-  Leverage model{problem.centred ? 1 / rows : 0,
+/// `gram` is that of the centred features, where the whitener is full.
+Leverage assembled(const Scaling& x, const Ids& features, Matrix gram, const Vector& ridge,
+                   Index row_count, Centring centring, Workers& workers) {
+  const auto rows = static_cast<double>(row_count);
+  Leverage model{centring == Centring::mean ? 1 / rows : 0,
                  features,
                  as_std(gather(x.origin + x.mean, features)),
                  as_std(gather(x.scale, features)),
@@ -51,12 +49,38 @@ Leverage leverage_model(const Problem& problem, const Vector& ridge, const Ids& 
   if (is_diagonal(model)) {
     whitener = (gather(ridge, features).array() + 1).rsqrt();
   } else {
-    whitener =
-        UpdatableCholesky::regularized(system_of(problem, ridge, features, workers), 0, workers)
-            .lower_inverse(workers);
+    gram.diagonal() += gather(ridge, features);
+    whitener = UpdatableCholesky::regularized(gram, 0, workers).lower_inverse(workers);
   }
   whitener /= std::sqrt(rows);
   model.whitener.assign(whitener.data(), whitener.data() + whitener.size());
+  return model;
+}
+
+}  // namespace
+
+bool has_full_whitener(Index features) { return features <= kMostWhitened; }
+
+Leverage leverage_model(const Problem& problem, const Vector& ridge, const Ids& features,
+                        Workers& workers) {
+  Matrix gram;
+  if (has_full_whitener(length(features)))
+    gram = system_of(problem, Vector::Zero(problem.size()), features, workers);
+  return assembled(problem.x_scaling, features, std::move(gram), ridge, problem.rows,
+                   problem.centred ? Centring::mean : Centring::none, workers);
+}
+
+Leverage leverage_from_products(const Scaling& x, const Ids& features, const Matrix& products,
+                                const Vector& ridge, Index rows, Centring centring,
+                                Workers& workers) {
+  const Index size = has_full_whitener(length(features)) ? length(features) : 0;
+  Vector means = Vector::Zero(size);
+  if (centring == Centring::mean) means = products.row(size).head(size);
+  Matrix gram = products.topLeftCorner(size, size) - means * means.transpose();
+  // Where the weights rest on a few rows, centring leaves little but rounding.
+  gram.diagonal().array() += 1e-12 * (products.diagonal().head(size).array() + 1e-6);
+  Leverage model = assembled(x, features, std::move(gram), ridge, rows, centring, workers);
+  for (Index i = 0; i < size; ++i) model.centres[i] += means[i] * model.scales[i];
   return model;
 }
 

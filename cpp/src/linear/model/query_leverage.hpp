@@ -9,6 +9,18 @@ namespace loofit {
 Leverage leverage_model(const Problem& problem, const Vector& ridge, const Ids& features,
                         Workers& workers);
 
+/// With more features, a model takes them to be uncorrelated.
+bool has_full_whitener(Index features);
+
+enum class Centring { none, mean };
+
+/// The same under other weights, which sum to 1. `products` is the lower triangle of the weighted
+/// products of the standardized `features` and, last, a column of ones. Only a full whitener reads
+/// it.
+Leverage leverage_from_products(const Scaling& x, const Ids& features, const Matrix& products,
+                                const Vector& ridge, Index rows, Centring centring,
+                                Workers& workers);
+
 /// Throws std::invalid_argument unless the model is safe to use on so many features.
 void check(const Leverage& model, Index features);
 

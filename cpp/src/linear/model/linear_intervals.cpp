@@ -1,9 +1,10 @@
-#include "linear/fit/linear_intervals.hpp"
+#include "linear/model/linear_intervals.hpp"
 
 #include "linear/model/query_leverage.hpp"
-#include "linear/model/relax.hpp"
 #include "resampling/intervals.hpp"
+#include "support/random.hpp"
 #include "support/validation.hpp"
+#include "tuning/interval_policy.hpp"
 
 namespace loofit {
 namespace {
@@ -11,8 +12,10 @@ namespace {
 /// The places in a record. The inputs follow.
 enum Field : Index { kUnit, kError, kResponse, kWeight, kLeverage, kFields };
 
-/// The largest effects first, then the other features in their order.
-Ids leading_features(const Solution& solution, const Penalty& penalty, Index limit) {
+}  // namespace
+
+Ids noise_inputs(const Solution& solution, const Ids& allowed, Index rows) {
+  const Index limit = noise_input_limit(rows);
   Ids order = id_range(0, solution.coef.size());
   // In single precision, so that rounding does not decide between equal effects.
   const Eigen::VectorXf sizes = solution.coef.cwiseAbs().cast<float>();
@@ -20,38 +23,30 @@ Ids leading_features(const Solution& solution, const Penalty& penalty, Index lim
                    [&](Index a, Index b) { return sizes[a] > sizes[b]; });
   order.resize(std::min(length(order), limit));
   Ids features = picked(solution.features, order);
-  for (auto j = penalty.allowed.begin(); j != penalty.allowed.end() && length(features) < limit;
-       ++j) {
+  for (auto j = allowed.begin(); j != allowed.end() && length(features) < limit; ++j) {
     if (std::count(features.begin(), features.end(), *j) == 0) features.push_back(*j);
   }
   std::sort(features.begin(), features.end());
   return features;
 }
 
-}  // namespace
-
-IntervalSampler::IntervalSampler(const PathSolver& path, double l1, bool relax, Workers& workers) {
-  const Problem& problem = path.problem();
-  Solution solution = path.solution_at(l1);
-  if (relax) solution = relaxed(problem, std::move(solution), path.penalty().positive, workers);
-  leverage_ = leverage_model(problem, relax ? Vector::Zero(problem.size()) : path.penalty().ridge,
-                             solution.features, workers);
-  inputs_ = leading_features(solution, path.penalty(), noise_input_limit(problem.rows));
+Ids block_sample(Index rows, Index all_rows, std::uint64_t key) {
+  // Rounded at random, or many small blocks would give too many rows or none.
+  return sample_indices(
+      rows, (rows * kIntervalPolicy.most_rows + random_below(all_rows, key)) / all_rows);
 }
 
-std::vector<double> IntervalSampler::records(const Source& source, Index target, const Ids& rows,
-                                             const Vector& errors, const Ids& units,
-                                             Workers& workers) const {
+std::vector<double> IntervalSampler::records(const Table& x, const Ids& rows,
+                                             const Outcomes& outcomes, Workers& workers) const {
   std::vector<double> records((kFields + inputs_.size()) * rows.size());
   Eigen::Map<Matrix> table(records.data(), kFields + length(inputs_), length(rows));
-  for (Index i = 0; i < length(rows); ++i) {
-    table(kUnit, i) = units.empty() ? -1 : static_cast<double>(units[i]);
-    table(kResponse, i) = source.y(rows[i], target);
-  }
-  table.row(kError) = errors;
-  table.row(kWeight) = gather(source.weights, rows);
-  table.row(kLeverage) = leverage_at(leverage_, source.x, rows, workers);
-  Reader(source.x, inputs_).read_transposed(rows, table.bottomRows(length(inputs_)));
+  for (Index i = 0; i < length(rows); ++i)
+    table(kUnit, i) = outcomes.units.empty() ? -1 : static_cast<double>(outcomes.units[i]);
+  table.row(kResponse) = outcomes.responses;
+  table.row(kError) = outcomes.errors;
+  table.row(kWeight) = outcomes.weights;
+  table.row(kLeverage) = leverage_at(leverage_, x, rows, workers);
+  Reader(x, inputs_).read_transposed(rows, table.bottomRows(length(inputs_)));
   return records;
 }
 

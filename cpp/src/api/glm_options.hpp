@@ -1,0 +1,16 @@
+#pragma once
+
+#include "data/source.hpp"
+#include "loofit/glm.hpp"
+
+namespace loofit {
+
+void require_valid(const GlmOptions& options, Index features);
+
+/// Checks y, and whatever else the family takes, row by row.
+void require_valid(const GlmData& data, Family family, Index rows);
+
+/// Requires something to learn among the rows of positive weight.
+void require_variety(const GlmData& data, Family family, const Vector& shares);
+
+}  // namespace loofit

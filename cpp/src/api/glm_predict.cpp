@@ -1,0 +1,104 @@
+#include "api/glm_options.hpp"
+#include "linear/glm/glm_fit.hpp"
+#include "loss/families.hpp"
+#include "support/validation.hpp"
+
+namespace loofit {
+namespace {
+
+/// Sums of the weights at ranks below any given one, as a Fenwick tree.
+class WeightsByRank {
+ public:
+  explicit WeightsByRank(Index ranks) : sums_(ranks + 1) {}
+
+  void add(Index rank, double weight) {
+    for (Index at = rank + 1; at < length(sums_); at += at & -at) sums_[at] += weight;
+  }
+  [[nodiscard]] double below(Index rank) const {
+    double sum = 0;
+    for (Index at = rank; at > 0; at -= at & -at) sum += sums_[at];
+    return sum;
+  }
+
+ private:
+  std::vector<double> sums_;
+};
+
+}  // namespace
+
+std::vector<double> means_of(Family family, Index outputs, VectorView predictors,
+                             VectorView offset) {
+  require(outputs > 0 && predictors.size % outputs == 0,
+          "predictors must have an entry for every row and output");
+  const Index rows = predictors.size / outputs;
+  require(family == Family::poisson || offset.empty(), "offset is for counts alone");
+  if (!offset.empty()) require_length("offset", offset.size, rows);
+  require_finite("offset", MatrixView::column(offset));
+  std::vector<double> means(predictors.begin(), predictors.end());
+  for (Index row = 0; family == Family::poisson && row < rows; ++row) {
+    means[row] = finite_result(std::exp(means[row] + (offset.empty() ? 0 : offset[row])), row);
+  }
+  if (family != Family::logistic) return means;
+  const Index classes = std::max<Index>(outputs, 2);
+  means.resize(rows * classes);
+  for (Index row = 0; row < rows; ++row) {
+    Eigen::Map<Vector> chances(&means[row * classes], classes);
+    chances[0] = 0;
+    chances.tail(outputs) = as_eigen({&predictors[row * outputs], outputs});
+    chances =
+        (chances.array() - chances.maxCoeff()).unaryExpr([](double eta) { return std::exp(eta); });
+    chances /= std::accumulate(chances.begin(), chances.end(), 0.0);
+  }
+  return means;
+}
+
+Interval interval_around(Family family, const LinearIntervals& intervals, VectorView means,
+                         const FeatureView& x, double level, const Execution& execution,
+                         VectorView sample_weight) {
+  require(has_intervals(family), "classes and survival times have no prediction intervals");
+  if (family != Family::poisson)
+    return interval_around(intervals, means, x, level, execution, sample_weight);
+  const std::vector<double> roots = as_std(as_eigen(means).cwiseSqrt());
+  Interval bounds = interval_around(intervals, roots, x, level, execution, sample_weight);
+  for (Index row = 0; row < means.size; ++row) {
+    bounds.lower[row] = std::pow(std::max(bounds.lower[row], 0.0), 2);
+    bounds.upper[row] = finite_result(std::pow(bounds.upper[row], 2), row);
+  }
+  return bounds;
+}
+
+double concordance(const GlmData& outcome, VectorView risk) {
+  require_valid(outcome, Family::cox, risk.size);
+  require_finite("risk", MatrixView::column(risk));
+  require_weights(outcome.sample_weight, risk.size);
+  const Ids order = by_descending_time(outcome);
+  const double heaviest =
+      outcome.sample_weight.empty() ? 1 : as_eigen(outcome.sample_weight).maxCoeff();
+  const auto weight = [&](Index row) {
+    return outcome.sample_weight.empty() ? 1 : outcome.sample_weight[row] / heaviest;
+  };
+  double agreeing = 0, comparable = 0;
+  for (auto first = order.begin(), last = first; first != order.end(); first = last) {
+    last = std::find_if(first, order.end(), [&](Index row) {
+      return !outcome.strata.empty() && outcome.strata[row] != outcome.strata[*first];
+    });
+    Vector sorted = gather(as_eigen(risk), {&*first, last - first});
+    std::sort(sorted.begin(), sorted.end());
+    const auto rank = [&](Index row) {
+      return std::lower_bound(sorted.begin(), sorted.end(), risk[row]) - sorted.begin();
+    };
+    // It holds the rows that outlast the present one: all before it, but for events at the same
+    // time.
+    WeightsByRank later(sorted.size());
+    for (auto at = first, added = first; at != last; ++at) {
+      if (outcome.event[*at] == 0) continue;
+      for (; outcome.y[*added] > outcome.y[*at] || outcome.event[*added] == 0; ++added)
+        later.add(rank(*added), weight(*added));
+      agreeing += weight(*at) * (later.below(rank(*at)) + later.below(rank(*at) + 1)) / 2;
+      comparable += weight(*at) * later.below(sorted.size());
+    }
+  }
+  return comparable > 0 ? agreeing / comparable : 0.5;
+}
+
+}  // namespace loofit

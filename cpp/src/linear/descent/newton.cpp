@@ -1,0 +1,189 @@
+#include "linear/descent/newton.hpp"
+
+#include <utility>
+
+#include "linear/descent/anderson.hpp"
+
+namespace loofit {
+namespace {
+
+constexpr int kMostShortenings = 12;
+/// What is left after a step is about this many times less than the step made.
+constexpr double kFastContraction = 30, kSlowContraction = 3;
+
+}  // namespace
+
+template <class T, int L>
+Newton<T, L>::Newton(const DescentProblem<T>& problem, ByLane shares, LanePenalty lane_penalty,
+                     Workers& workers)
+    : problem_(problem),
+      shares_(std::move(shares)),
+      eta_(problem.loss.traits.outputs, ByLane::Zero(L, shares_.cols())) {
+  if (lane_penalty != LanePenalty::total)
+    lane_penalties_.share = shares_.template cast<double>().rowwise().sum().template cast<T>();
+  if (lane_penalty == LanePenalty::rescaled) lane_penalties_.rescale(problem, shares_, workers);
+  for (Index k = 0; k < length(eta_); ++k) outputs_.emplace_back(problem, lane_penalties_);
+  expand(0);
+  if (!problem.loss.traits.quadratic) return;
+  outputs_[0].restart(workers);
+  shares_.resize(L, 0);
+}
+
+template <class T, int L>
+void Newton<T, L>::expand(Index output) {
+  Descent<T, L>& model = outputs_[output];
+  loss_ =
+      problem_.loss.expand(Expansion<T, L>{shares_, eta_, output, model.descent, model.weights});
+}
+
+template <class T, int L>
+typename Newton<T, L>::Values Newton<T, L>::objective(double l) const {
+  Values sum = loss_;
+  for (const Descent<T, L>& output : outputs_) sum += output.penalty(l);
+  return sum;
+}
+
+template <class T, int L>
+void Newton<T, L>::keep_if_better(Index first, Index last, double l, const Values& before,
+                                  int tries, Workers& workers) {
+  const Values most = before + 16 * std::numeric_limits<T>::epsilon() * (1 + before.abs());
+  for (;; --tries) {
+    workers.checkpoint();
+    for (Index k = first; k < last; ++k) outputs_[k].predict(eta_[k]);
+    expand(last % length(outputs_));
+    const Eigen::Array<bool, L, 1> fine = objective(l) <= most;
+    if (fine.all() || tries < 0) return;
+    const Lanes kept = fine.select(Lanes::Ones(), T(tries > 0 ? 0.3 : 0));
+    for (Index k = first; k < last; ++k) outputs_[k].shorten(kept);
+  }
+}
+
+template <class T, int L>
+void Newton<T, L>::start_from(const Coefficients& start, Workers& workers) {
+  for (Index k = 0; k < length(outputs_); ++k) {
+    const auto point = outputs_[k].admit(start[k], workers);
+    if (problem_.loss.traits.quadratic) return outputs_[k].try_move(point.coef, kInfinity);
+    outputs_[k].jump(point);
+    outputs_[k].predict(eta_[k]);
+  }
+  expand(0);
+}
+
+// Steps on a bound of the curvature, or on one output at a time, converge only linearly.
+template <class T, int L>
+void Newton<T, L>::extrapolate(std::vector<ByLane>& iterates, double l, Workers& workers) {
+  ByLane all(L, 0);
+  for (const Descent<T, L>& output : outputs_) {
+    const auto point = output.point();
+    all.conservativeResize(L, all.cols() + point.coef.cols() + 1);
+    all.rightCols(point.coef.cols() + 1) << point.coef, point.intercept;
+  }
+  iterates.push_back(std::move(all));
+  if (length(iterates) <= kAndersonHistory) return;
+  const ByLane target = extrapolated(iterates);
+  iterates.clear();
+  const Values before = objective(l);
+  Index at = 0;
+  for (Descent<T, L>& output : outputs_) {
+    const Index size = output.point().coef.cols();
+    output.jump(output.within_signs({target.middleCols(at, size), target.col(at + size)}));
+    at += size + 1;
+  }
+  keep_if_better(0, length(outputs_), l, before, 1, workers);
+}
+
+template <class T, int L>
+bool Newton<T, L>::take_steps(double l, const Tolerance& tolerance, Index sweeps_left,
+                              Workers& workers) {
+  const double contraction =
+      problem_.loss.traits.exact_curvature ? kFastContraction : kSlowContraction;
+  const Tolerance at_rest{contraction * tolerance.progress, tolerance.gradient};
+  std::vector<ByLane> iterates;
+  for (bool first = true;; first = false) {
+    bool rested = true;
+    for (Index k = 0; k < length(outputs_); ++k) {
+      Descent<T, L>& output = outputs_[k];
+      const Values before = objective(l);
+      const Index version = output.working_set_version();
+      output.restart(workers);
+      // Looking for features costs a pass over all of them, so it is done first and last.
+      if (!first && !output.converge(l, tolerance, sweeps_left, workers)) return false;
+      if ((first || (rested && output.moved().is_within(at_rest))) &&
+          !output.minimize(l, tolerance, sweeps_left, workers))
+        return false;
+      rested = rested && output.moved().is_within(at_rest);
+      if (output.working_set_version() != version) iterates.clear();
+      keep_if_better(k, k + 1, l, before, kMostShortenings, workers);
+    }
+    if (rested) return true;
+    extrapolate(iterates, l, workers);
+  }
+}
+
+template <class T, int L>
+bool Newton<T, L>::solve(double l, Tolerance tolerance, Index most_sweeps, Workers& workers) {
+  const Loss::Traits& traits = problem_.loss.traits;
+  // The path is nearly straight over a step, so it is continued.
+  const bool continues = earlier_l_ < kInfinity && earlier_l_ > last_l_;
+  const auto reach = static_cast<T>(continues ? (last_l_ - l) / (earlier_l_ - last_l_) : 0);
+  earlier_l_ = std::exchange(last_l_, l);
+  if (traits.quadratic) {
+    Descent<T, L>& model = outputs_[0];
+    const auto ahead = model.continued(reach);
+    if (continues) model.try_move(ahead.coef, l);
+    const bool converged = model.minimize(l, tolerance, most_sweeps, workers);
+    model.predict(eta_[0]);
+    return converged;
+  }
+  const Values before = objective(l);
+  double size = 1;
+  for (Descent<T, L>& output : outputs_) {
+    output.jump(output.continued(reach));
+    size += output.point().coef.abs().rowwise().sum().maxCoeff();
+  }
+  if (continues) keep_if_better(0, length(outputs_), l, before, 0, workers);
+  // Each expansion rounds the predictors afresh.
+  const double rounding = 8 * std::numeric_limits<T>::epsilon() * size;
+  tolerance = {std::max(tolerance.progress, rounding * rounding),
+               std::max(tolerance.gradient, 10 * rounding)};
+  const bool converged = take_steps(l, tolerance, most_sweeps * length(outputs_), workers);
+  if (traits.ignores_level) {
+    levels_.setZero();
+    for (const Descent<T, L>& output : outputs_)
+      levels_ += output.centred_intercept() / static_cast<double>(outputs_.size());
+  }
+  return converged;
+}
+
+template <class T, int L>
+Coefficients Newton<T, L>::mean_of(Index lanes) const {
+  Coefficients all;
+  for (const Descent<T, L>& output : outputs_) {
+    const Values intercepts = output.centred_intercept() - levels_;
+    all.push_back({output.mean_solution(lanes),
+                   std::accumulate(intercepts.data(), intercepts.data() + lanes, 0.0) /
+                       static_cast<double>(lanes)});
+  }
+  return all;
+}
+
+template <class T, int L>
+Index Newton<T, L>::mean_size(Index lanes) const {
+  Index count = 0;
+  for (const Descent<T, L>& output : outputs_)
+    count += (output.point().coef.topRows(lanes) != 0).count();
+  return count / lanes;
+}
+
+template <class T, int L>
+double Newton<T, L>::work() const {
+  double sum = 0;
+  for (const Descent<T, L>& output : outputs_) sum += output.work();
+  return sum;
+}
+
+template class Newton<float, 16>;
+template class Newton<float, 4>;
+template class Newton<double, 1>;
+
+}  // namespace loofit

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cmath>
+#include <set>
+
+#include "linear/model/penalty.hpp"
+#include "tuning/linear_policy.hpp"
+
+namespace loofit {
+
+/// The values of l1 at which descent solves, in descending order: a logarithmic grid from the first
+/// knot. Listed values are reached through its steps, which make good starts.
+class SampledGrid {
+ public:
+  SampledGrid(double first, const std::vector<double>& listed)
+      : first_(first),
+        next_(first),
+        listed_(listed.begin(), listed.end()),
+        searching_(listed.empty()) {}
+
+  [[nodiscard]] bool is_over() const { return searching_ ? over_ : listed_.empty(); }
+  [[nodiscard]] double l1() const { return is_listed() ? *listed_.rbegin() : next_; }
+  /// The same, unless it is so far above the first knot that no fold could tell.
+  [[nodiscard]] double effective_l1() const {
+    return first_ > 0 ? std::min(l1(), 1e3 * first_) : l1();
+  }
+  /// Whether the present value may be chosen.
+  [[nodiscard]] bool is_candidate() const { return searching_ || is_listed(); }
+
+  /// Moves on, given the solution at the present value.
+  void advance(const Penalty& penalty, const Solution& solution) {
+    const double present = l1();
+    if (is_listed()) listed_.erase(present);
+    next_ = std::min(next_, present * std::exp(-kLinearPolicy.descent_log_step));
+    const bool at_end = penalty.is_nearly_ridge(present, solution) ||
+                        next_ < kLinearPolicy.least_descent_l1 * first_;
+    if (at_end) next_ = 0;
+    // Without either penalty the fit need not be unique, or even finite.
+    over_ = present == 0 || (at_end && penalty.l2 == 0);
+  }
+
+ private:
+  [[nodiscard]] bool is_listed() const { return !searching_ && *listed_.rbegin() >= next_; }
+
+  double first_, next_;
+  std::set<double> listed_;
+  bool searching_;
+  bool over_ = false;
+};
+
+}  // namespace loofit

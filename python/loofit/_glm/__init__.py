@@ -1,0 +1,1 @@
+"""The elastic net for classes, counts, survival times and outliers."""
