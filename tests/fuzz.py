@@ -18,6 +18,7 @@ REFUSALS = re.compile(
     "contains (NaN|infinity|a value beyond)|orders of magnitude|at least 2|zero (for|on) all"
     "|too (much in scale|large)|so much in scale|y has a range|overflows|limit|max_features"
     "|variant='corrected'|l1 is fixed|give only one|two splits|sums to more|missing values"
+    "|one class|no positive count|no events|with bounds"
 )
 
 
@@ -64,6 +65,38 @@ def model_options(rng, p):
     )  # fmt: skip
 
 
+def other_loss(rng, kind, X, y, search, rows):
+    n, p = X.shape
+    options = model_options(rng, p) | {k: v for k, v in search.items() if k != "relax"}
+    options |= some(rng, bounds=(-magnitude(rng), pick(rng, 0, np.inf, magnitude(rng))))
+    y = np.nan_to_num(y)
+    ranks = np.unique(y, return_inverse=True)[1]
+    if kind == 0:
+        labels = pick(rng, ranks * pick(rng, 2, 3, 6) // (ranks.max() + 1), np.minimum(ranks, 2))
+        model = loofit.LogisticLOO(**options, **some(rng, class_weight="balanced"))
+        queries = [model.fit(X, labels, **rows).predict_proba(X)]
+    elif kind == 1:
+        offset = some(rng, offset=rng.normal(pick(rng, 0, 50), pick(rng, 0.1, 3), n))
+        model = loofit.PoissonLOO(**options).fit(X, pick(rng, ranks, abs(y)), **rows, **offset)
+        queries = [model.predict(X, **offset), *model.predict_interval(X, **offset)]
+    elif kind == 2:
+        options.pop("fit_intercept", None)
+        strata = some(rng, strata=rng.integers(0, pick(rng, 2, n), n))
+        times = np.c_[pick(rng, ranks, abs(y)), rng.random(n) < pick(rng, 0.1, 0.7, 1)]
+        model = loofit.CoxLOO(**options, **some(rng, ties="breslow")).fit(
+            X, times, **rows, **strata
+        )
+        queries = [model.predict_survival(X, [0, 1, 5], **strata)]
+    else:
+        make = loofit.HuberLOO if kind == 3 else loofit.ElasticNetLOO
+        model = make(**({"bounds": (-1e3, np.inf)} if kind == 4 else {}) | options).fit(
+            X, y, **rows
+        )
+        queries = [model.predict(X), *model.predict_interval(X)]
+    assert not np.isnan(model.loo_error_)
+    return [model.coef_, model.leverage_, *queries]
+
+
 def call(seed):
     """Return "refused", or "fitted" after checking that the results are finite."""
     rng = np.random.default_rng(seed)
@@ -76,8 +109,8 @@ def call(seed):
     )  # fmt: skip
     penalty = [pick(rng, 0, 0.1, 0.1 * magnitude(rng)) for _ in range(2)]
     kernel = pick(rng, "gaussian", "epanechnikov", "tricube", "uniform")
-    kind = rng.integers(6)
-    if kind < 4 and X.dtype == np.float64 and rng.random() < 0.3:
+    kind = rng.integers(11)
+    if kind not in (4, 5) and X.dtype == np.float64 and rng.random() < 0.3:
         X = sp.csr_array(X)
     linear = model_options(rng, p) | some(rng, variant="corrected")
     search = some(rng, l1=penalty[0], loo="exact", rule="1se", cv=3, relax=True, smoothing=0)
@@ -88,6 +121,8 @@ def call(seed):
         elif kind == 1:
             method = pick(rng, "exact", "closed-form")
             results = [loofit.loo_residuals(X, y, *penalty, method=method, **linear, **rows)]
+        elif kind > 5:
+            results = other_loss(rng, kind - 6, X, y, search | some(rng, l2=penalty[1]), rows)
         else:
             model = {
                 2: loofit.ElasticNetLOO(**linear, **search, **some(rng, l2=penalty[1])),

@@ -159,12 +159,15 @@ def test_ctrl_c_is_noticed_all_through_a_large_sparse_fit():
 
 
 @linux_only
-def test_ctrl_c_stops_descent():
-    run("""
+@pytest.mark.parametrize("family", ["gaussian", "multinomial", "poisson", "cox", "huber"])
+def test_ctrl_c_stops_descent(family):
+    run(f"""
         import signal, time
-        from bench.workloads import FIELD, draw
-        X, y, _, _ = draw(FIELD["one-hot-tall"])
-        model, start = LassoLOO(n_threads=1), time.process_time()
+        from bench.families import LASSOS
+        from bench.workloads import draw, one_hot
+        family, rows = "{family}", {400_000 if family == "gaussian" else 40_000}
+        X, y, _, _ = draw((one_hot, rows, 2_100, 200, 1), family=family.replace("huber", "poisson"))
+        model, start = LASSOS.get(family, HuberLOO)(n_threads=1), time.process_time()
         assert model.fit(X, y).loo_method_ == "many-fold"
         whole, coef = time.process_time() - start, model.coef_
         signal.signal(signal.SIGPROF, signal.default_int_handler)

@@ -26,6 +26,24 @@ def test_saved_models_open_whole(estimator, version):
     assert set(vars(model)) - {"feature_names_in_"} == set(vars(estimator().fit(X, Y)))
 
 
+@pytest.mark.parametrize("version", range(2, FORMAT + 1))
+@pytest.mark.parametrize(
+    ("name", "method", "arguments"),
+    [
+        ("LogisticLOO", "predict_proba", []),
+        ("PoissonLOO", "predict_interval", []),
+        ("HuberLOO", "predict_interval", []),
+        ("CoxLOO", "predict_survival", [[1, 2]]),
+    ],
+)
+def test_saved_models_of_the_other_losses_open(version, name, method, arguments):
+    saved = FIXTURES / f"format-{version}" / f"{name}.pickle"
+    model, queries, prediction, detail = pickle.loads(saved.read_bytes())
+    assert model.predict(queries).tolist() == pytest.approx(prediction.tolist())
+    np.testing.assert_allclose(getattr(model, method)(queries, *arguments), detail, rtol=1e-5)
+    assert "null model" in model.summary()
+
+
 def damaged(state):
     """Copies of a nested state, each with one entry replaced by something that no fit gives."""
     for key, value in state.items() if isinstance(state, dict) else enumerate(state):

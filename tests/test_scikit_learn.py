@@ -50,7 +50,10 @@ def as_events(y):
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
 @pytest.mark.parametrize("make", [LogisticLOO, PoissonLOO, HuberLOO, CoxOfOneColumn])
 def test_estimator_checks_of_the_other_losses(make):
-    assert {r["status"] for r in check_estimator(make())} <= {"passed", "skipped"}
+    checks = [f"check_sample_weight_equivalence_on_{kind}_data" for kind in ("dense", "sparse")]
+    expected = dict.fromkeys(checks * (make is CoxOfOneColumn), "To Efron a repeated row is a tie.")
+    results = check_estimator(make(), expected_failed_checks=expected)
+    assert {r["check_name"] for r in results if r["status"] == "xfail"} == set(expected)
     check_dataframe_column_names_consistency(make.__name__, make())
 
 

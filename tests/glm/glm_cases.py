@@ -65,7 +65,7 @@ def descent(family, model, y, eta, weights, strata=None):
 
 
 def breach(family, model, X, y, weights=None, offset=0, strata=None):
-    """The largest breach of the optimality conditions, as a share of l1."""
+    """The largest breach of the optimality conditions, as a share of l1, or without it of l2."""
     weights = np.ones(len(y)) if weights is None else weights
     has_intercept = getattr(model, "fit_intercept", True)
     centred = X - has_intercept * np.average(X, axis=0, weights=weights)
@@ -84,4 +84,4 @@ def breach(family, model, X, y, weights=None, offset=0, strata=None):
     rising = np.where(coef < upper, slope - np.where(coef < 0, -bound, bound), 0)
     falling = np.where(coef > lower, -slope - np.where(coef > 0, -bound, bound), 0)
     level = has_intercept * np.abs(pressure.sum(axis=0)).max()
-    return max(rising.max(), falling.max(), level) / model.l1_
+    return max(rising.max(), falling.max(), level) / (model.l1_ or model.l2_)

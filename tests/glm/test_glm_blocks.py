@@ -51,7 +51,7 @@ def test_a_fit_takes_few_passes_and_is_as_good(family, snr):
 )
 def test_options_hold(family, options):
     X, y = rows_of(family, 3000)
-    rng = np.random.default_rng(0)
+    X, rng = X * np.sign(np.corrcoef(y, X.T)[0, 1:]), np.random.default_rng(0)
     weights = rng.choice([0, 1, 2.5], 3000)
     extra = {"offset": rng.normal(0, 0.5, 3000)} if family == "poisson" else {}
     model = MODELS[family](**options).fit(da.from_array(X, (700, -1)), y, weights, **extra)

@@ -78,6 +78,7 @@ def test_heavy_ties_one_event_and_a_stratum_without_events(ties):
     single = CoxLOO(ties=ties).fit(X, np.c_[TIMES[:, 0], np.arange(300) == 7])
     assert is_finite(single)
     assert np.abs(single.coef_).max() < 0.5
+    assert is_finite(CoxLOO(l1=0, l2=0).fit(X, np.c_[TIMES[:, 0], np.arange(300) == 7]))
     strata = np.arange(300) % 3
     model = CoxLOO(ties=ties).fit(X, TIMES * np.c_[np.ones(300), strata > 0], strata=strata)
     assert model.coef_[0] == pytest.approx(1, abs=0.35)
@@ -85,9 +86,12 @@ def test_heavy_ties_one_event_and_a_stratum_without_events(ties):
     assert curves[0, 0] == 1 > curves[1, 0]
 
 
-def test_times_that_a_feature_ranks_perfectly():
+@pytest.mark.parametrize(
+    "options", [{}, {"l1": 0, "l2": 0}, {"penalty_factor": [0, 1, 1, 1, 1, 1]}]
+)
+def test_times_that_a_feature_ranks_perfectly(options):
     y = np.c_[np.exp(-X[:, 0]), np.ones(300)]
-    model = CoxLOO().fit(X, y)
+    model = CoxLOO(**options).fit(X, y)
     assert is_finite(model)
     assert model.score(X, y) > 0.98
 

@@ -48,7 +48,7 @@ def test_the_optimality_conditions_hold(family, option, form):
 def test_wide_and_tall_fits_are_optimal_on_any_number_of_threads(family, shape):
     X, y = rows_of(family, *shape)
     one, five = (MODELS[family](n_threads=threads).fit(X, y) for threads in (1, 5))
-    assert one.l1_ == 0 or breach(family, one, X, y) < 1e-6
+    assert breach(family, one, X, y) < 1e-6
     np.testing.assert_array_equal(one.coef_, five.coef_)
     np.testing.assert_array_equal(one.loo_residuals_, five.loo_residuals_)
 
@@ -66,8 +66,8 @@ suppressMessages(library(glmnet))
 read <- function(name) as.matrix(read.table(name))
 given <- commandArgs(trailingOnly = TRUE)
 x <- read("X"); y <- read("y"); family <- given[1]; limit <- as.numeric(given[3])
-if (family == "cox") y <- stratifySurv(survival::Surv(y[, 1], y[, 2]), c(read("strata"))) else y <- c(y)
-glmnet.control(fdev = 0, epsnr = 1e-14, mxitnr = 1000)
+y <- if (family != "cox") c(y) else stratifySurv(survival::Surv(y[, 1], y[, 2]), c(read("strata")))
+glmnet.control(fdev = 0, epsnr = 1e-13, mxitnr = 50)
 fit <- glmnet(
   x, y, family, c(read("weights")), if (family == "poisson") c(read("offset")),
   alpha = as.numeric(given[2]), lambda = c(0.1, 0.03, 0.01), lower.limits = -limit,
@@ -83,6 +83,7 @@ write.table(format(found, digits = 15), "coef", quote = FALSE, row.names = FALSE
 @pytest.mark.parametrize(("alpha", "limit"), [(1, np.inf), (0.4, np.inf), (0.7, 0.1)])
 def test_coefficients_match_glmnet(family, alpha, limit, tmp_path):
     X, y = rows_of(family)
+    X -= np.median(X, axis=0)  # Or glmnet's stratified fit does not converge.
     for name, values in {"X": X, "y": y, "weights": W, "offset": OFFSET, "strata": STRATA}.items():
         np.savetxt(tmp_path / name, values)
     (tmp_path / "fit.R").write_text(GLMNET)

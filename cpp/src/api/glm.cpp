@@ -43,7 +43,7 @@ GlmFit fit_glm(const GlmData& data, const GlmOptions& options, const Execution& 
   Workers workers(execution);
   workers.begin_stage("reading");
   const GlmProblem problem(data, options.search.model, workers);
-  require_variety(data, options.family, problem.shares);
+  require_variety({data, problem.shares, problem.centred}, options.family);
 
   workers.begin_stage("searching");
   GlmOptions settled = options;

@@ -8,6 +8,8 @@ namespace {
 
 /// Each class has a model of its own in every fold.
 constexpr Index kMostClasses = 1000;
+/// The gradients of a start that is further off would overflow single precision.
+constexpr double kLargestLogExcess = 25;
 
 }  // namespace
 
@@ -55,7 +57,9 @@ void require_valid(const GlmData& data, Family family, Index rows) {
   }
 }
 
-void require_variety(const GlmData& data, Family family, const Vector& shares) {
+void require_variety(const Outcome& outcome, Family family) {
+  const GlmData& data = outcome.data;
+  const Vector& shares = outcome.shares;
   const auto y = as_eigen(data.y).array();
   const auto has_weight = shares.array() > 0;
   if (family == Family::logistic) {
@@ -65,6 +69,12 @@ void require_variety(const GlmData& data, Family family, const Vector& shares) {
   }
   if (family == Family::poisson)
     require((has_weight && y > 0).any(), "y has no positive count, so no rate can be fitted");
+  if (family == Family::poisson && !outcome.centred) {
+    const double offset =
+        data.offset.empty() ? 0 : has_weight.select(as_eigen(data.offset), -kInfinity).maxCoeff();
+    require(offset - std::log(shares.dot(y.matrix())) < kLargestLogExcess,
+            "without an intercept, exp(offset) is too many orders of magnitude above y");
+  }
   if (family == Family::cox)
     require((has_weight && as_eigen(data.event).array() > 0).any(),
             "y has no events: every time is censored");

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "data/source.hpp"
-#include "loofit/glm.hpp"
+#include "loss/families.hpp"
 
 namespace loofit {
 
@@ -11,6 +11,6 @@ void require_valid(const GlmOptions& options, Index features);
 void require_valid(const GlmData& data, Family family, Index rows);
 
 /// Requires something to learn among the rows of positive weight.
-void require_variety(const GlmData& data, Family family, const Vector& shares);
+void require_variety(const Outcome& outcome, Family family);
 
 }  // namespace loofit

@@ -2,6 +2,7 @@
 // rows: an event's share is the logarithm of the risk set's total risk over its own.
 
 #include <tuple>
+#include <utility>
 
 #include "loss/families.hpp"
 
@@ -25,105 +26,30 @@ class Cox final : public LossOf<Cox> {
       if (kinds[row] == 0) steps_.back().first_event = at + 1;
     }
     traits.ignores_level = true;
+    traits.contraction = 10;
     traits.noise = 1;
   }
 
-  /// `hazards`, if given, gets the rise of the baseline at each step.
   template <class T, int L>
-  LanesOf<double, L> expand_lanes(const Expansion<T, L>& at,
-                                  ByLaneOf<T, L>* hazards = nullptr) const {
-    using Lanes = LanesOf<T, L>;
-    using ByLane = ByLaneOf<T, L>;
-    // Risks and their ratios stay finite.
-    constexpr T kWidest = std::is_same_v<T, float> ? 35 : 300;
-    constexpr T kTiny = std::numeric_limits<T>::min();
-    const ByLane eta = at.eta[0].max(-kWidest).min(kWidest);
-    ByLane& risk = at.curvature;
-    risk = eta;
-    take_exp(risk);
-    risk *= at.shares;
-
-    ByLane rise(L, length(steps_)), own_rise(L, length(steps_));
-    ByLane ratio = ByLane::Ones(L, eta.cols());
-    ByLane& event_weight = at.descent.setZero();
-    Lanes later = Lanes::Zero();
-    for (Index s = 0; s < length(steps_); ++s) {
-      const Step& step = steps_[s];
-      if (step.opens_stratum) later.setZero();
-      for (Index i = step.begin; i < step.first_event; ++i) later += risk.col(order_[i]);
-      Lanes weight = Lanes::Zero(), tied = Lanes::Zero(), count = Lanes::Zero();
-      const auto counts = [&](Index row) -> Lanes {
-        return (at.shares.col(row) * (1 / kTiny)).min(T(1));
-      };
-      for (Index i = step.first_event; i < step.end; ++i) {
-        weight += at.shares.col(order_[i]);
-        tied += risk.col(order_[i]);
-        count += counts(order_[i]);
-      }
-      const Lanes each = count.max(T(1)).inverse();
-      Lanes all = Lanes::Zero(), own = Lanes::Zero(), left = Lanes::Ones();
-      for (Index i = step.first_event; i < step.end; ++i) {
-        // Efron lets the tied events leave the risk set in equal parts, one by one.
-        const Index row = order_[i];
-        const Lanes present = counts(row), total = later + left * tied + (1 - present);
-        event_weight.col(row) = present * weight * each;
-        ratio.col(row) = total / (left * weight + (1 - present));
-        all += event_weight.col(row) / total;
-        own += left * event_weight.col(row) / total;
-        if (ties_ == Ties::efron) left = (left - present * each).max(each / 2);
-      }
-      later += tied;
-      rise.col(s) = all;
-      own_rise.col(s) = own;
-    }
-    take_log(ratio);
-
-    LanesOf<double, L> loss = LanesOf<double, L>::Zero();
-    Lanes hazard = Lanes::Zero();
-    if (at.row_losses != nullptr) std::fill_n(at.row_losses, eta.cols(), 0);
-    for (Index s = length(steps_) - 1; s >= 0; --s) {
-      const Step& step = steps_[s];
-      for (Index i = step.first_event; i < step.end; ++i) {
-        const Index row = order_[i];
-        const Lanes term =
-            event_weight.col(row) * ratio.col(row) - at.shares.col(row) * eta.col(row);
-        loss += term.template cast<double>();
-        if (at.row_losses != nullptr)
-          at.row_losses[row] = term[0] / std::max(at.shares(0, row), kTiny);
-        risk.col(row) *= hazard + own_rise.col(s);
-        at.descent.col(row) = at.shares.col(row) - risk.col(row);
-      }
-      hazard += rise.col(s);
-      for (Index i = step.begin; i < step.first_event; ++i) {
-        risk.col(order_[i]) *= hazard;
-        at.descent.col(order_[i]) = -risk.col(order_[i]);
-      }
-      if (step.opens_stratum) hazard.setZero();
-    }
-    // The curvature is now each row's expected events, which bound the Hessian.
-    if (hazards != nullptr) *hazards = rise;
-    return loss;
+  [[nodiscard]] LanesOf<double, L> expand_lanes(const Expansion<T, L>& at) const {
+    return expand_over(risk_sets(at), at);
   }
 
   [[nodiscard]] std::vector<Baseline> baselines(const Outcome& outcome, const Vector& eta) const {
     using Row = ByLaneOf<double, 1>;
-    const double level = outcome.shares.dot(eta);
     const Row shares = outcome.shares.transpose();
-    const std::vector<Row> centred = {eta.transpose().array() - level};
-    Row descent(eta.size()), curvature(eta.size()), rises;
-    expand_lanes<double, 1>({shares, centred, 0, descent, curvature}, &rises);
+    const std::vector<Row> predictors = {eta.transpose()};
+    Row descent(eta.size()), curvature(eta.size());
+    const auto sets = risk_sets<double, 1>({shares, predictors, 0, descent, curvature});
     std::vector<Baseline> all;
     double hazard = 0;
     for (Index s = length(steps_) - 1; s >= 0; --s) {
       const Index row = order_[steps_[s].end - 1];
-      if (s + 1 == length(steps_) || steps_[s + 1].opens_stratum) {
-        all.push_back({stratum_of(outcome.data, row), {}, {}});
-        hazard = 0;
-      }
-      if (rises[s] == 0) continue;
-      hazard += rises[s];
+      if (closes_stratum(s)) all.push_back({stratum_of(outcome.data, row), {}, {}});
+      hazard = (closes_stratum(s) ? 0 : hazard * sets.decay[s + 1]) + sets.rise[s];
+      if (sets.rise[s] == 0) continue;
       all.back().times.push_back(outcome.data.y[row]);
-      all.back().log_hazard.push_back(std::log(hazard) - level);
+      all.back().log_hazard.push_back(std::log(hazard) - sets.top[s]);
     }
     std::reverse(all.begin(), all.end());
     return all;
@@ -135,6 +61,144 @@ class Cox final : public LossOf<Cox> {
     Index begin, first_event, end;
     bool opens_stratum;
   };
+
+  /// By step. Risks are in units of exp(top), so that no spread of the predictors overflows.
+  template <class T, int L>
+  struct RiskSets {
+    ByLaneOf<T, L> top;    ///< The largest predictor at risk.
+    ByLaneOf<T, L> decay;  ///< The unit of the step before, in that of this one.
+    ByLaneOf<T, L> total;
+    /// Of the hazard, for the rows that outlast the step and for its own events.
+    ByLaneOf<T, L> rise, own_rise;
+    /// The same with each term over its risk set's total, times the square of `total`.
+    ByLaneOf<T, L> square, own_square;
+    ByLaneOf<T, L> log_ratio;  ///< By row: an event's risk set over the least that it could be.
+  };
+
+  [[nodiscard]] bool closes_stratum(Index s) const {
+    return s + 1 == length(steps_) || steps_[s + 1].opens_stratum;
+  }
+
+  /// 1 in the lanes where a row has weight, and otherwise 0.
+  template <class T, int L>
+  static LanesOf<T, L> presence(const Expansion<T, L>& at, Index row) {
+    return (at.shares.col(row) * (1 / std::numeric_limits<T>::min())).min(T(1));
+  }
+
+  /// Leaves each row's weighted risk in `at.curvature`.
+  template <class T, int L>
+  void take_risks(const Expansion<T, L>& at, RiskSets<T, L>& sets) const {
+    constexpr T kNobody = T(-1e30), kNegligible = -40;
+    LanesOf<T, L> top = LanesOf<T, L>::Constant(kNobody);
+    for (Index s = 0; s < length(steps_); ++s) {
+      const Step& step = steps_[s];
+      if (step.opens_stratum) top.setConstant(kNobody);
+      const LanesOf<T, L> before = top;
+      for (Index i = step.begin; i < step.end; ++i)
+        top = top.max(at.eta[0].col(order_[i]) + (1 - presence(at, order_[i])) * kNobody);
+      for (Index i = step.begin; i < step.end; ++i)
+        at.curvature.col(order_[i]) = (at.eta[0].col(order_[i]) - top).max(kNegligible).min(T(0));
+      sets.decay.col(s) = (before - top).max(kNegligible);
+      sets.top.col(s) = top;
+    }
+    take_exp(sets.decay);
+    take_exp(at.curvature);
+    at.curvature *= at.shares;
+  }
+
+  /// Leaves the risks in `at.curvature`, and each event's part of its step's weight in
+  /// `at.descent`.
+  template <class T, int L>
+  [[nodiscard]] RiskSets<T, L> risk_sets(const Expansion<T, L>& at) const {
+    using Lanes = LanesOf<T, L>;
+    RiskSets<T, L> sets;
+    for (auto* part : {&sets.top, &sets.decay, &sets.total, &sets.rise, &sets.own_rise,
+                       &sets.square, &sets.own_square})
+      part->resize(L, length(steps_));
+    sets.log_ratio.setOnes(L, length(order_));
+    take_risks(at, sets);
+    Lanes later = Lanes::Zero();
+    for (Index s = 0; s < length(steps_); ++s) {
+      const Step& step = steps_[s];
+      later *= sets.decay.col(s) * T(step.opens_stratum ? 0 : 1);
+      for (Index i = step.begin; i < step.first_event; ++i) later += at.curvature.col(order_[i]);
+      Lanes weight = Lanes::Zero(), tied = Lanes::Zero(), count = Lanes::Zero();
+      for (Index i = step.first_event; i < step.end; ++i) {
+        weight += at.shares.col(order_[i]);
+        tied += at.curvature.col(order_[i]);
+        count += presence(at, order_[i]);
+      }
+      const Lanes each = count.max(T(1)).inverse(),
+                  all = later + tied + std::numeric_limits<T>::min();
+      Lanes left = Lanes::Ones(), rise = Lanes::Zero(), own_rise = rise, square = rise,
+            own_square = rise;
+      for (Index i = step.first_event; i < step.end; ++i) {
+        const Index row = order_[i];
+        const Lanes present = presence(at, row), total = later + left * tied + (1 - present);
+        const Lanes inverse = present / total, hazard = weight * each * inverse,
+                    squared = hazard * all * (all * inverse);
+        at.descent.col(row) = present * weight * each;
+        sets.log_ratio.col(row) = total / (left * weight + (1 - present));
+        rise += hazard;
+        own_rise += left * hazard;
+        square += squared;
+        own_square += left.square() * squared;
+        // Efron lets the tied events leave the risk set in equal parts, one by one.
+        if (ties_ == Ties::efron) left = (left - present * each).max(each / 2);
+      }
+      later += tied;
+      sets.total.col(s) = all;
+      sets.rise.col(s) = rise;
+      sets.own_rise.col(s) = own_rise;
+      sets.square.col(s) = square;
+      sets.own_square.col(s) = own_square;
+    }
+    take_log(sets.log_ratio);
+    return sets;
+  }
+
+  template <class T, int L>
+  [[nodiscard]] LanesOf<double, L> expand_over(const RiskSets<T, L>& sets,
+                                               const Expansion<T, L>& at) const {
+    using Lanes = LanesOf<T, L>;
+    LanesOf<double, L> loss = LanesOf<double, L>::Zero();
+    Lanes hazard = Lanes::Zero(), squares = Lanes::Zero(), recent_loss = Lanes::Zero();
+    if (at.row_losses != nullptr) std::fill_n(at.row_losses, length(order_), 0);
+    for (Index s = length(steps_) - 1; s >= 0; --s) {
+      const Step& step = steps_[s];
+      if (closes_stratum(s)) {
+        hazard = squares = Lanes::Zero();
+      } else {
+        hazard *= sets.decay.col(s + 1);
+        squares *= (sets.total.col(s) * sets.decay.col(s + 1) / sets.total.col(s + 1)).square();
+      }
+      const Lanes inverse = sets.total.col(s).inverse();
+      // Both the expected events and twice the diagonal bound the Hessian. Returns the former.
+      const auto set_curvature = [&](Index row, const Lanes& its_hazard, const Lanes& its_squares) {
+        Lanes expected = at.curvature.col(row) * its_hazard;
+        const Lanes diagonal = expected - (at.curvature.col(row) * inverse).square() * its_squares;
+        at.curvature.col(row) =
+            (2 * diagonal).min(expected).max(64 * std::numeric_limits<T>::epsilon() * expected);
+        return expected;
+      };
+      for (Index i = step.first_event; i < step.end; ++i) {
+        const Index row = order_[i];
+        const Lanes term = at.descent.col(row) * sets.log_ratio.col(row) +
+                           at.shares.col(row) * (sets.top.col(s) - at.eta[0].col(row));
+        recent_loss += term;
+        if (at.row_losses != nullptr)
+          at.row_losses[row] = term[0] / std::max(at.shares(0, row), std::numeric_limits<T>::min());
+        at.descent.col(row) = at.shares.col(row) - set_curvature(row, hazard + sets.own_rise.col(s),
+                                                                 squares + sets.own_square.col(s));
+      }
+      hazard += sets.rise.col(s);
+      squares += sets.square.col(s);
+      for (Index i = step.begin; i < step.first_event; ++i)
+        at.descent.col(order_[i]) = -set_curvature(order_[i], hazard, squares);
+      if (s % 32 == 0) loss += std::exchange(recent_loss, Lanes::Zero()).template cast<double>();
+    }
+    return loss;
+  }
 
   Ties ties_;
   Ids order_;

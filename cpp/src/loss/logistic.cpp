@@ -61,10 +61,10 @@ std::unique_ptr<Loss> logistic_loss(const Outcome& outcome) {
   std::unique_ptr<Loss> loss;
   if (classes <= 2) {
     loss = std::make_unique<RowLoss<TwoClasses>>(2 * y.array() - 1);
-    loss->traits.exact_curvature = true;
   } else {
     loss = std::make_unique<RowLoss<ManyClasses>>(y);
     loss->traits.outputs = classes;
+    loss->traits.contraction = 4;
     loss->traits.ignores_level = true;
   }
   for (const double label : outcome.data.y) loss->kinds.push_back(static_cast<Index>(label));

@@ -32,8 +32,9 @@ class Loss {
   struct Traits {
     Index outputs = 1;
     bool quadratic = false;  ///< One Newton step is exact.
-    /// The Hessian is the diagonal that an expansion gives, so Newton's steps converge fast.
-    bool exact_curvature = false;
+    /// A Newton step leaves about so many times less to gain than it gained. That is few where the
+    /// curvature is a loose bound on the Hessian.
+    double contraction = 30;
     bool ignores_level = false;  ///< Adding a constant to every eta changes nothing.
     // The user's predictor is level + eta_unit * eta, and their loss is loss_unit times this one.
     double level = 0;

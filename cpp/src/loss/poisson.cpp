@@ -35,7 +35,6 @@ std::unique_ptr<Loss> poisson_loss(const Outcome& outcome) {
   }
   auto loss = std::make_unique<RowLoss<Poisson>>(y, Poisson(), offset.array() + level,
                                                  (y.array() > 0).select(y.array().log(), 0));
-  loss->traits.exact_curvature = true;
   loss->traits.level = level;
   loss->traits.loss_unit = unit;
   for (const double count : y) loss->kinds.push_back(static_cast<Index>(count > 0));

@@ -17,7 +17,7 @@ struct Squared {
 
 std::unique_ptr<Loss> squared_loss(Vector y) {
   auto loss = std::make_unique<RowLoss<Squared>>(std::move(y));
-  loss->traits.quadratic = loss->traits.exact_curvature = true;
+  loss->traits.quadratic = true;
   return loss;
 }
 

@@ -127,16 +127,29 @@ struct Loops {
     }
   }
 
-  static void block_grams(const ColumnList<T>& list, const T* weights, T* out) {
+  LOOFIT_FLATTEN static void block_grams(const ColumnList<T>& list, const T* weights,
+                                         T inverse_weight, T* out) {
+    constexpr Index kRowsInCache = 1024;
     using Array = Eigen::Map<const Eigen::Array<T, Eigen::Dynamic, 1>>;
-    for (Index j = 0; j < list.dense; ++j) {
-      const Index first = j - j % kColumnBlock, rows = list.columns[j].size;
-      for (Index k = first; k <= j; ++k) {
-        out[j * kColumnBlock + k - first] = out[k * kColumnBlock + j - first] =
-            (Array(list.columns[j].values, rows) * Array(list.columns[k].values, rows) *
-             Array(weights, rows))
-                .sum();
+    using Square = Eigen::Matrix<T, kColumnBlock, kColumnBlock>;
+    for (Index first = 0; first < list.dense; first += kColumnBlock) {
+      Square gram = Square::Zero();
+      Eigen::Matrix<T, kColumnBlock, 1> sums = gram.col(0);
+      for (Index row = 0; row < list.columns[first].size; row += kRowsInCache) {
+        const Index rows = std::min(kRowsInCache, list.columns[first].size - row);
+        const auto column = [&](Index c) {
+          return Array(list.columns[first + c].values + row, rows);
+        };
+        for (Index j = 0; j < kColumnBlock; ++j) {
+          const auto weighted = column(j) * Array(weights + row, rows);
+          sums[j] += weighted.sum();
+          for (Index k = 0; k <= j; ++k) gram(k, j) = gram(j, k) += (weighted * column(k)).sum();
+        }
       }
+      // The diagonal is raised above what centring may lose to rounding.
+      gram.diagonal() *= 1 + 256 * std::numeric_limits<T>::epsilon();
+      Eigen::Map<Square>(out + first * kColumnBlock) =
+          gram - sums * (sums.transpose() * inverse_weight);
     }
   }
 

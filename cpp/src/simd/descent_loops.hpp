@@ -44,8 +44,8 @@ struct Sweep {
   const T* ridge;
   const T* lowest;  ///< Bounds on the coefficient, the same for all lanes.
   const T* highest;
-  /// For each dense column, its products with those of its block, under weights that are the same
-  /// for all lanes and at least theirs.
+  /// For each dense column, its centred products with those of its block, under weights that are
+  /// the same for all lanes and at least theirs.
   const T* block_gram;
   T level;      ///< Multiplies `lasso`.
   T* progress;  ///< Gets the sum of curvature times the squared change,
@@ -61,8 +61,8 @@ struct DescentLoopsOf {
   void (*square_products)(const ColumnList<T>& list, const T* by_row, T* out);
   /// Adds each column times its `coef` to `by_row`.
   void (*accumulate)(const ColumnList<T>& list, const T* coef, T* by_row);
-  /// Writes Sweep::block_gram, given one weight for each row.
-  void (*block_grams)(const ColumnList<T>& list, const T* weights, T* out);
+  /// Writes Sweep::block_gram, given one weight for each row. `inverse_weight` is as in a Sweep.
+  void (*block_grams)(const ColumnList<T>& list, const T* weights, T inverse_weight, T* out);
 };
 
 /// Both work in place.

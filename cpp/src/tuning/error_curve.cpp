@@ -43,7 +43,7 @@ void ErrorCurve::tell(const CurvePoint& point, const UnitWeights& weights) {
   const bool guarded = key_.guard == Guard::guarded;
   if (!guarded && inflates(generalized, freedom, weights)) state_ = State::inflated;
   last_size_ = point.size;
-  if (!is_open() || far_end_promises(point.size, 1)) return;
+  if (!is_open() || point.far_end_is_better || far_end_promises(point.size, 1)) return;
   if (points_above_ >= points_past_minimum() &&
       point.size >= std::min({space_.rows / 2, kPolicy.short_path,
                               space_.sampled ? space_.features : space_.rows})) {

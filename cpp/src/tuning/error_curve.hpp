@@ -26,6 +26,7 @@ struct CurvePoint {
   double training_error = 0;
   double squared_norm = 0;  ///< Of the penalized, standardized coefficients.
   ErrorSums errors;
+  bool far_end_is_better = false;  ///< For a measurer that can tell.
 };
 
 /// The held-out error along l1 at one l2. It is told points until it has seen enough.

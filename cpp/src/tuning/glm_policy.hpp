@@ -9,6 +9,10 @@ struct GlmPolicy {
   /// A curve that has turned ends once the training error is under this share of the held-out one.
   /// The fit is then learning rows by heart, and its coefficients only grow.
   double memorized = 0.25;
+  /// One whose step gains under this share goes on while a score test promises more from the far
+  /// end, by so many standard deviations.
+  double stalling = 1e-3;
+  double far_deviations = 4;
   /// With heavy tails a few rows make up much of the reported error, and the other rows of their
   /// folds would disturb them. They are refitted singly until that noise is under this share of the
   /// error, but no more than so many of them.

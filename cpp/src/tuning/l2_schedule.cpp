@@ -45,7 +45,10 @@ bool stronger_may_help(const SearchSpace& space, const std::vector<Tried>& tried
   const bool strongest_is_best = best + 1 == length(tried);
   const bool below_dense =
       std::pow(10.0, power) * static_cast<double>(space.rows) < static_cast<double>(space.features);
-  return strongest_is_best || (below_dense && score < kPolicy.close_to_best * tried[best].score);
+  // Descent pays for each selected feature, and its errors are smooth enough to show a trend.
+  const bool improves = !space.sampled || score < tried.end()[-2].score;
+  return strongest_is_best ||
+         (below_dense && improves && score < kPolicy.close_to_best * tried[best].score);
 }
 
 }  // namespace

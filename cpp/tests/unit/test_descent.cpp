@@ -1,11 +1,12 @@
 // Descent against the exact path, and against the optimality conditions of another loss.
 
 #include "fixtures.hpp"
-#include "linear/descent/descent.hpp"
 #include "linear/descent/fold_lanes.hpp"
+#include "linear/descent/newton.hpp"
 #include "linear/descent/polish.hpp"
 #include "linear/fit/candidate.hpp"
 #include "linear/model/independent.hpp"
+#include "loss/families.hpp"
 
 namespace {
 
@@ -58,46 +59,38 @@ void lanes_match_exact_residuals() {
   for (const Index columns : {40, 5}) {
     Fit fit(gaussian(columns == 5 ? 251 : 70, columns, 3), 0.01);
     const Design<float> design = fit.design<float>();
-    const FoldPlan plan = FoldPlan::near_leave_one_out(fit.data, fit.x.rows());
+    FoldPlan plan{&fit.source.weights, fit.source.total_weight, {}, {}, LanePenalty::total};
+    for (Index row = 0; row < fit.x.rows(); ++row) plan.tests.push_back({row});
+    const auto loss = squared_loss(fit.data.y);
     const FoldFits fits =
-        FoldLanes(fit.data, design, fit.penalty(), plan)
-            .around(fit.candidate.path.solution_at(Fit::kL1), fit.l, 1e-6, fit.workers);
-    Vector found(fit.x.rows());
-    for (Index fold = 0; fold < found.size(); ++fold)
-      found[plan.tests[fold][0]] = fits.residuals[fold][0];
+        FoldLanes({design, fit.penalty(), *loss, true}, plan, 400)
+            .around(fit.l, {{fit.candidate.path.solution_at(Fit::kL1)}}, 1, 1e-6, fit.workers);
+    const Vector found = Vector::NullaryExpr(
+        fit.x.rows(), [&](Index row) { return fit.data.y[row] - fits.held_out[row](0, 0); });
     CHECK(fits.converged);
     CHECK(near(found, ExactResiduals(fit.candidate.on(fit.data), Fit::kL1, fit.workers).values,
                2e-3));
   }
 }
 
-class Logistic : public Loss {
- public:
-  void derivatives(Index rows, const double* y, const double* eta, double* gradient,
-                   double* curvature) const override {
-    for (Index i = 0; i < rows; ++i) {
-      const double chance = 1 / (1 + std::exp(-eta[i]));
-      gradient[i] = chance - y[i];
-      curvature[i] = chance * (1 - chance);
-    }
-  }
-};
-
 void newton_steps_solve_another_loss() {
   Fit fit(gaussian(150, 30, 4), 0);
   const Vector outcome = (fit.y.col(0).array() > 1).cast<double>();
   const Design<double> design = fit.design<double>();
-  const Logistic loss;
+  const Vector shares = Vector::Constant(150, 1.0 / 150);
+  const GlmData data{view_of(fit.x), {outcome.data(), 150}};
+  const auto loss = logistic_loss({data, shares, true});
   const double l = 0.03;
-  Descent<double, 1> descent({design, fit.penalty(), loss, outcome, true},
-                             Matrix::Constant(1, 150, 1.0 / 150), LanePenalty::total, fit.workers);
-  CHECK(descent.solve(l, {kInfinity, 1e-9}, 1000, fit.workers));
+  Newton<double, 1> newton({design, fit.penalty(), *loss, true}, shares.transpose(),
+                           LanePenalty::total, fit.workers);
+  CHECK(newton.solve(l, {kInfinity, 1e-9}, 1000, fit.workers));
 
-  const Vector residual =
-      outcome.array() - 1 / (1 + (-descent.linear_predictors().transpose()).exp());
+  const Vector residual = Vector::NullaryExpr(150, [&](Index row) {
+    return outcome[row] - 1 / (1 + std::exp(-newton.predictor(0, 0, row)));
+  });
   const Matrix z = (fit.x.rowwise() - fit.x.colwise().mean()).colwise().normalized();
   const Vector slope = z.transpose() * residual / std::sqrt(150.0),
-               coef = fit.dense(descent.mean_solution());
+               coef = fit.dense(newton.mean_of(1)[0].solution);
   CHECK(std::abs(residual.mean()) < 1e-7 && (coef.array() != 0).count() >= 5);
   for (Index j = 0; j < coef.size(); ++j) {
     CHECK(coef[j] == 0 ? std::abs(slope[j]) < l + 1e-7

@@ -219,7 +219,9 @@ class LogisticLOO(ClassifierMixin, GlmLOO):
 
 
 def _classes_of(y: Any, rows: int) -> tuple[NDArray[Any], Indices]:
-    if np.ndim(y) == 2 and np.shape(y)[1] == 1:
+    if not hasattr(y, "shape"):
+        y = np.asarray(y, dtype=object)
+    if tuple(y.shape[1:]) == (1,):
         y = column_or_1d(y, warn=True)
     classes, codes = check_labels("y", y, rows)
     if classes.dtype == object and all(kind_of(label) == "numbers" for label in classes):

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <Eigen/Cholesky>
+#include <optional>
 #include <vector>
 
 #include "linalg/matrix.hpp"
@@ -40,5 +41,43 @@ ByLane extrapolated(const std::vector<ByLane>& iterates) {
     result += (iterates[a + 1] - iterates.back()).colwise() * weights.col(a);
   return result;
 }
+
+/// The same for an iteration that may also drift, with steps that do not shrink. Anderson would go
+/// back to where the drift began, so such a lane goes on by a stride that grows while it lasts.
+template <class ByLane>
+class Accelerator {
+ public:
+  /// Returns a target once it has enough iterates.
+  std::optional<ByLane> after(ByLane iterate) {
+    iterates_.push_back(std::move(iterate));
+    if (length(iterates_) <= kAndersonHistory) return std::nullopt;
+    const ByLane step = iterates_.back() - iterates_.end()[-2],
+                 before = iterates_.end()[-2] - iterates_.end()[-3];
+    ByLane target = extrapolated(iterates_);
+    if (drift_.cols() != step.cols()) drift_.setZero(step.rows(), step.cols());
+    for (Index lane = 0; lane < step.rows(); ++lane) {
+      if ((step.row(lane) * before.row(lane)).sum() <= kSteady * before.row(lane).square().sum())
+        continue;
+      const bool turned = (step.row(lane) * drift_.row(lane)).sum() < 0;
+      stride_[lane] = std::clamp<Scalar>(turned ? stride_[lane] / 8 : stride_[lane] * 4, 2, 1e8);
+      drift_.row(lane) = step.row(lane);
+      target.row(lane) = iterates_.back().row(lane) + stride_[lane] * step.row(lane);
+    }
+    iterates_.clear();
+    return target;
+  }
+
+  /// For when the coordinates have changed.
+  void forget() { iterates_.clear(); }
+
+ private:
+  using Scalar = typename ByLane::Scalar;
+  using Lanes = Eigen::Array<Scalar, ByLane::RowsAtCompileTime, 1>;
+  static constexpr Scalar kSteady = static_cast<Scalar>(0.98);
+
+  std::vector<ByLane> iterates_;
+  ByLane drift_;
+  Lanes stride_ = Lanes::Constant(4);
+};
 
 }  // namespace loofit

@@ -109,7 +109,15 @@ void Descent<T, L>::restart(Workers& workers) {
   centre();
   workers.checkpoint();
   factors_ = factors_of(working_);
-  loops<T, L>().block_grams(working_.view(), heaviest_.data(), block_gram_.data());
+  update_block_grams();
+}
+
+template <class T, int L>
+void Descent<T, L>::update_block_grams() {
+  const auto total = static_cast<T>(heaviest_.template cast<double>().sum());
+  const T inverse = (inverse_weight_ > 0).all() ? 1 / total : 0;
+  block_gram_.resize(working_.dense * simd::kColumnBlock);
+  loops<T, L>().block_grams(working_.view(), heaviest_.data(), inverse, block_gram_.data());
 }
 
 template <class T, int L>
@@ -197,8 +205,7 @@ void Descent<T, L>::set_working(const Ids& positions, Workers& workers) {
     highest_.push_back(limited<T>(highest));
   }
   workers.checkpoint();
-  block_gram_.resize(working_.dense * simd::kColumnBlock);
-  loops<T, L>().block_grams(working_.view(), heaviest_.data(), block_gram_.data());
+  update_block_grams();
   entries_ = entries_of(working_);
 }
 
@@ -231,8 +238,8 @@ bool Descent<T, L>::widen(double l, const Tolerance& tolerance, Workers& workers
       if (list.positions[k] < 0) continue;
       const Index j = design.features()[list.positions[k]];
       const auto [lowest, highest] = problem_.penalty.range(j);
-      const Lanes push =
-          (slopes.col(k) * T(highest > 0 ? 1 : 0)).max(slopes.col(k) * T(lowest < 0 ? -1 : 0));
+      const Lanes push = (slopes.col(k) * T(limited<T>(highest) > 0 ? 1 : 0))
+                             .max(slopes.col(k) * T(limited<T>(lowest) < 0 ? -1 : 0));
       const Lanes excess = (push - limited<T>(l) * lasso_at(list.positions[k])).max(T(0));
       const T most = excess.maxCoeff();
       if (most == 0) continue;
@@ -293,11 +300,36 @@ double Descent<T, L>::sweeps_per_direct_solve() const {
 }
 
 template <class T, int L>
+typename Descent<T, L>::Point Descent<T, L>::slopes(double l) const {
+  Point found{ByLane(L, coef_.cols()), descent.rowwise().sum()};
+  loops<T, L>().products(working_.view(), descent.data(), found.coef.data());
+  found.coef -= limited<T>(l) * factors_.lasso * coef_.sign() + factors_.ridge * coef_;
+  return found;
+}
+
+template <class T, int L>
+typename Descent<T, L>::Room Descent<T, L>::room_in(Index lane, double l) const {
+  Room room{{}, Vector(coef_.cols()), Vector(coef_.cols())};
+  for (Index k = 0; k < coef_.cols(); ++k) {
+    const T value = coef_(lane, k);
+    if (value == 0 || value <= lowest_[k] || value >= highest_[k] ||
+        factors_.curvature(lane, k) == 0)
+      continue;
+    const bool has_kink = l > 0 && factors_.lasso(lane, k) > 0;
+    room.lowest[length(room.free)] = has_kink && value > 0 ? 0 : lowest_[k];
+    room.highest[length(room.free)] = has_kink && value < 0 ? 0 : highest_[k];
+    room.free.push_back(k);
+  }
+  room.lowest.conservativeResize(length(room.free));
+  room.highest.conservativeResize(length(room.free));
+  return room;
+}
+
+template <class T, int L>
 void Descent<T, L>::solve_directly(double l, Workers& workers) {
   centre();
   const Index size = coef_.cols();
-  ByLane hessians(L, size * size), slopes(L, size);
-  loops<T, L>().products(working_.view(), descent.data(), slopes.data());
+  ByLane hessians(L, size * size);
   for (Index k = 0; k < size; ++k) {
     if (coef_.col(k).isZero(0)) continue;
     workers.checkpoint();
@@ -310,33 +342,21 @@ void Descent<T, L>::solve_directly(double l, Workers& workers) {
     hessians.col(k * size + k) += factors_.ridge.col(k);
     work_ += entries_ / 2;
   }
-  const ByLane pressure = static_cast<T>(l) * factors_.lasso;
-  slopes -= pressure * coef_.sign() + factors_.ridge * coef_;
+  const ByLane downhill = slopes(l).coef;
   ByLane target = coef_;
   for (Index lane = 0; lane < L; ++lane) {
-    Ids free;
-    for (Index k = 0; k < size; ++k) {
-      const T value = coef_(lane, k);
-      if (value != 0 && value > lowest_[k] && value < highest_[k] &&
-          factors_.curvature(lane, k) > 0)
-        free.push_back(k);
-    }
+    const Room room = room_in(lane, l);
+    const Ids& free = room.free;
     if (free.empty()) continue;
-    const auto of_free = [&](const auto& value) -> Vector {
-      return Vector::NullaryExpr(length(free),
-                                 [&](Index i) { return static_cast<double>(value(free[i])); });
+    const auto of_free = [&](const ByLane& values) {
+      return gather(values.row(lane).transpose().template cast<double>().matrix(), free);
     };
-    const auto keeps_sign = [&](Index k, T sign) {
-      return pressure(lane, k) > 0 && sign * coef_(lane, k) > 0;
+    const auto hessian = [&](Index a, Index b) {
+      return static_cast<double>(hessians(lane, free[b] * size + free[a]));
     };
-    const Vector found = minimized_in_box(
-        Matrix::NullaryExpr(length(free), length(free),
-                            [&](Index a, Index b) {
-                              return static_cast<double>(hessians(lane, free[b] * size + free[a]));
-                            }),
-        16 * std::numeric_limits<T>::epsilon(), of_free(slopes.row(lane)), of_free(coef_.row(lane)),
-        of_free([&](Index k) { return keeps_sign(k, 1) ? 0 : lowest_[k]; }),
-        of_free([&](Index k) { return keeps_sign(k, -1) ? 0 : highest_[k]; }), workers);
+    const Vector found = minimized_in_box(Matrix::NullaryExpr(length(free), length(free), hessian),
+                                          16 * std::numeric_limits<T>::epsilon(), of_free(downhill),
+                                          of_free(coef_), room.lowest, room.highest, workers);
     for (Index i = 0; i < found.size(); ++i) target(lane, free[i]) = static_cast<T>(found[i]);
   }
   try_move(target, l);
@@ -382,12 +402,8 @@ bool Descent<T, L>::converge(double l, const Tolerance& tolerance, Index& sweeps
 template <class T, int L>
 bool Descent<T, L>::minimize(double l, const Tolerance& tolerance, Index& sweeps_left,
                              Workers& workers) {
-  // A first look for features takes only a rough fit.
-  const Index before = sweeps_left;
-  if (!converge(l, {100 * tolerance.progress, 10 * tolerance.gradient}, sweeps_left, workers))
-    return false;
-  const bool was_at_rest = before - sweeps_left == 1 && moved_.is_within(tolerance);
-  if (!widen(l, tolerance, workers) && was_at_rest) return true;
+  if (!converge(l, tolerance.rough(), sweeps_left, workers)) return false;
+  widen(l, tolerance, workers);
   do {
     if (!converge(l, tolerance, sweeps_left, workers)) return false;
   } while (widen(l, tolerance, workers));
@@ -445,14 +461,12 @@ typename Descent<T, L>::Point Descent<T, L>::admit(const Affine& start, Workers&
 
 template <class T, int L>
 LanesOf<double, L> Descent<T, L>::penalty(double l) const {
-  LanesOf<double, L> sum = LanesOf<double, L>::Zero();
+  Lanes lasso = Lanes::Zero(), ridge = Lanes::Zero();
   for (Index k = 0; k < coef_.cols(); ++k) {
-    const Lanes size = coef_.col(k).abs();
-    sum +=
-        (size * limited<T>(l) * factors_.lasso.col(k) + size.square() * factors_.ridge.col(k) / 2)
-            .template cast<double>();
+    lasso += factors_.lasso.col(k) * coef_.col(k).abs();
+    ridge += factors_.ridge.col(k) * coef_.col(k).square();
   }
-  return sum;
+  return limited<double>(l) * lasso.template cast<double>() + ridge.template cast<double>() / 2;
 }
 
 template <class T, int L>

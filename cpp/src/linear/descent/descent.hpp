@@ -34,6 +34,9 @@ struct Tolerance {
     return progress <= limit.progress && gradient <= limit.gradient;
   }
 
+  /// Enough for a first look for features.
+  [[nodiscard]] Tolerance rough() const { return {100 * progress, 10 * gradient}; }
+
   double progress = kInfinity;  ///< Twice the fall in the objective.
   double gradient = kInfinity;  ///< The largest change in a gradient.
 };
@@ -67,6 +70,8 @@ class Descent {
   /// On the working set alone, or on all features. They return false once no sweeps are left.
   bool converge(double l, const Tolerance& tolerance, Index& sweeps_left, Workers& workers);
   bool minimize(double l, const Tolerance& tolerance, Index& sweeps_left, Workers& workers);
+  /// Drops idle features and admits those that want to enter. False if none would gain enough.
+  bool widen(double l, const Tolerance& tolerance, Workers& workers);
   /// Moves to `target` in the lanes where that lowers the objective, or in all if l is infinite.
   void try_move(const ByLane& target, double l);
   /// Since the last restart.
@@ -84,6 +89,14 @@ class Descent {
   Point continued(T reach);
   /// The nearest point to `target` that keeps the bounds, and the present signs and zeros.
   [[nodiscard]] Point within_signs(Point target) const;
+  /// Minus the gradient of the objective while the signs hold, from the model as it was written.
+  [[nodiscard]] Point slopes(double l) const;
+  /// The coordinates of a lane that are free to move, and how far they can with the same gradient.
+  struct Room {
+    Ids free;
+    Vector lowest, highest;
+  };
+  [[nodiscard]] Room room_in(Index lane, double l) const;
   /// Changes with the working set.
   [[nodiscard]] Index working_set_version() const { return version_; }
 
@@ -107,11 +120,10 @@ class Descent {
   [[nodiscard]] Factors factors_of(const List& list) const;
   /// Replaces the working set, and keeps the coefficients of the features that stay.
   void set_working(const Ids& positions, Workers& workers);
-  /// Drops idle features and admits those that want to enter. False if none would gain enough.
-  bool widen(double l, const Tolerance& tolerance, Workers& workers);
   /// Solves each lane's model on its selected features by a factorization, where sweeps crawl.
   void solve_directly(double l, Workers& workers);
   [[nodiscard]] double sweeps_per_direct_solve() const;
+  void update_block_grams();
   void centre();
 
   DescentProblem<T> problem_;

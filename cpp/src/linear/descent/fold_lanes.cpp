@@ -9,12 +9,13 @@ constexpr double kCurveProgress = 5e-5;
 constexpr double kFinalProgress = 1e-3;
 /// Single precision resolves no less.
 constexpr double kLeastProgress = 1e-11;
-/// Squared error has the exact path to fall back on, and the other losses have nothing.
-constexpr Index kMostSweeps = 400, kMostNewtonSweeps = 4000;
+/// Products with a smaller share would underflow.
+constexpr double kLeastLaneShare = 1e-18;
 
 template <int L>
 ByLaneOf<float, L> shares_of(const FoldPlan& plan, Index first) {
-  const Eigen::VectorXf all = (*plan.weights / plan.total_weight).cast<float>();
+  const auto exact = plan.weights->array() / plan.total_weight;
+  const Eigen::VectorXf all = (exact > kLeastLaneShare).select(exact, 0).cast<float>();
   ByLaneOf<float, L> shares(L, all.size());
   // A spare lane repeats the fit to all rows, which takes no longer than the others.
   for (Index row = 0; row < all.size(); ++row) shares.col(row).setConstant(all[row]);
@@ -29,18 +30,15 @@ ByLaneOf<float, L> shares_of(const FoldPlan& plan, Index first) {
   return shares;
 }
 
-Index most_sweeps(const Loss& loss) {
-  return loss.traits.quadratic ? kMostSweeps : kMostNewtonSweeps;
-}
-
 }  // namespace
 
 Index fewest_folds(Index rows, Index features, Index outputs) {
   return rows >= 50 * features * outputs || rows * outputs > 250'000 ? 8 : 32;
 }
 
-FoldLanes::FoldLanes(const DescentProblem<float>& problem, const FoldPlan& plan)
+FoldLanes::FoldLanes(const DescentProblem<float>& problem, const FoldPlan& plan, Index most_sweeps)
     : problem_(problem),
+      most_sweeps_(most_sweeps),
       plan_(plan),
       width_(fewest_folds(problem.design.rows(), problem.penalty.lasso.size(),
                           problem.loss.traits.outputs) /
@@ -48,8 +46,8 @@ FoldLanes::FoldLanes(const DescentProblem<float>& problem, const FoldPlan& plan)
       bundles_(block_count(length(plan.tests), width_)) {}
 
 template <int L>
-bool FoldLanes::solve_bundle(Index bundle, const Request& request, FoldFits& fits, double& work,
-                             Workers& workers) {
+FoldLanes::Reached FoldLanes::solve_bundle(Index bundle, const Request& request, FoldFits& fits,
+                                           double& work, Workers& workers) {
   using Solver = Newton<float, L>;
   const Index first = bundle * L, folds = std::min<Index>(L, length(plan_.tests) - first);
   if (bundles_[bundle].index() == 0) {
@@ -59,8 +57,14 @@ bool FoldLanes::solve_bundle(Index bundle, const Request& request, FoldFits& fit
   }
   auto& solver = std::get<Solver>(bundles_[bundle]);
   work = -solver.work();
-  const bool converged = solver.solve(request.l, {std::max(request.progress, kLeastProgress)},
-                                      request.most_sweeps, workers);
+  const auto solves_to = [&](double progress) {
+    return solver.solve(request.l, {std::max(progress, kLeastProgress)}, most_sweeps_, workers);
+  };
+  Reached reached = Reached::closely;
+  if (!solves_to(request.progress))
+    reached = request.rough_progress > request.progress && solves_to(request.rough_progress)
+                  ? Reached::roughly
+                  : Reached::nothing;
   work += solver.work();
   const Index outputs = problem_.loss.traits.outputs;
   for (Index lane = 0; lane < folds; ++lane) {
@@ -78,34 +82,35 @@ bool FoldLanes::solve_bundle(Index bundle, const Request& request, FoldFits& fit
     });
   }
   if (request.state == State::dropped) bundles_[bundle].emplace<0>();
-  return converged;
+  return reached;
 }
 
 FoldFits FoldLanes::solve_all(const Request& request, Workers& workers) {
   FoldFits fits;
   fits.held_out.resize(plan_.tests.size());
   std::vector<double> work(bundles_.size());
-  std::atomic<bool> converged{true};
+  std::vector<Reached> reached(bundles_.size());
   workers.parallel_for(length(bundles_), kInfinity, [&](Index b) {
-    if (!(width_ == 4 ? solve_bundle<4>(b, request, fits, work[b], workers)
-                      : solve_bundle<16>(b, request, fits, work[b], workers)))
-      converged = false;
+    reached[b] = width_ == 4 ? solve_bundle<4>(b, request, fits, work[b], workers)
+                             : solve_bundle<16>(b, request, fits, work[b], workers);
   });
   work_ += as_eigen(work).sum();
-  fits.converged = converged;
+  const Reached worst = *std::min_element(reached.begin(), reached.end());
+  fits.converged = worst != Reached::nothing;
+  fits.closely = worst == Reached::closely;
   return fits;
 }
 
 FoldFits FoldLanes::step_to(double l, const Coefficients& start, double error_scale,
                             Workers& workers) {
-  return solve_all(
-      {l, start, kCurveProgress * error_scale, most_sweeps(problem_.loss), State::kept}, workers);
+  return solve_all({l, start, kCurveProgress * error_scale, 0, State::kept}, workers);
 }
 
 FoldFits FoldLanes::around(double l, const Coefficients& start, double error_scale,
-                           Workers& workers) {
-  const double progress = kFinalProgress * error_scale / static_cast<double>(plan_.tests.size());
-  return solve_all({l, start, progress, most_sweeps(problem_.loss), State::dropped}, workers);
+                           double closeness, Workers& workers) {
+  const double progress =
+      kFinalProgress * closeness * error_scale / static_cast<double>(plan_.tests.size());
+  return solve_all({l, start, progress, kCurveProgress * error_scale, State::dropped}, workers);
 }
 
 }  // namespace loofit

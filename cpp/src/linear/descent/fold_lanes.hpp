@@ -29,19 +29,22 @@ struct FoldFits {
   Coefficients coefficients;  ///< Of the fit to all rows, or else the mean of the first few folds.
   Index size = 0;
   bool converged = true;
+  bool closely = true;  ///< False if `around` had to make do with the accuracy of a curve.
 };
 
 class FoldLanes {
  public:
   /// All that the arguments refer to must outlive it.
-  FoldLanes(const DescentProblem<float>& problem, const FoldPlan& plan);
+  FoldLanes(const DescentProblem<float>& problem, const FoldPlan& plan, Index most_sweeps);
 
   /// Both solve to a small share of `error_scale`, and begin at `start` if it is the first call.
   ///
   /// `l` descends from call to call, and each goes on from the last.
   FoldFits step_to(double l, const Coefficients& start, double error_scale, Workers& workers);
-  /// Keeps no state, so that any number of folds fit in memory.
-  FoldFits around(double l, const Coefficients& start, double error_scale, Workers& workers);
+  /// Keeps no state, so that any number of folds fit in memory. `closeness` multiplies its
+  /// tolerance.
+  FoldFits around(double l, const Coefficients& start, double error_scale, double closeness,
+                  Workers& workers);
 
   /// Entries of the design that have been visited, times the lanes over 16.
   [[nodiscard]] double work() const { return work_; }
@@ -49,22 +52,24 @@ class FoldLanes {
  private:
   /// Folds that are solved together.
   using Bundle = std::variant<std::monostate, Newton<float, 16>, Newton<float, 4>>;
+  enum class Reached : char { nothing, roughly, closely };
   enum class State { kept, dropped };
 
   struct Request {
     double l;
     const Coefficients& start;
     double progress;
-    Index most_sweeps;
+    double rough_progress;  ///< To make do with, if more cannot be had.
     State state;
   };
 
   FoldFits solve_all(const Request& request, Workers& workers);
   template <int L>
-  bool solve_bundle(Index bundle, const Request& request, FoldFits& fits, double& work,
-                    Workers& workers);
+  Reached solve_bundle(Index bundle, const Request& request, FoldFits& fits, double& work,
+                       Workers& workers);
 
   DescentProblem<float> problem_;
+  Index most_sweeps_;
   const FoldPlan& plan_;
   Index width_;
   std::vector<Bundle> bundles_;

@@ -2,14 +2,15 @@
 
 #include <utility>
 
-#include "linear/descent/anderson.hpp"
+#include "linalg/box.hpp"
 
 namespace loofit {
 namespace {
 
 constexpr int kMostShortenings = 12;
-/// What is left after a step is about this many times less than the step made.
-constexpr double kFastContraction = 30, kSlowContraction = 3;
+/// Central differences of this step give a Hessian of about that accuracy.
+constexpr double kNudge = 1e-5, kHessianAccuracy = 1e-10;
+constexpr Index kMostJointCoordinates = 3000;
 
 }  // namespace
 
@@ -71,52 +72,122 @@ void Newton<T, L>::start_from(const Coefficients& start, Workers& workers) {
 
 // Steps on a bound of the curvature, or on one output at a time, converge only linearly.
 template <class T, int L>
-void Newton<T, L>::extrapolate(std::vector<ByLane>& iterates, double l, Workers& workers) {
+void Newton<T, L>::extrapolate(Accelerator<ByLane>& accelerator, double l, Workers& workers) {
   ByLane all(L, 0);
   for (const Descent<T, L>& output : outputs_) {
     const auto point = output.point();
     all.conservativeResize(L, all.cols() + point.coef.cols() + 1);
     all.rightCols(point.coef.cols() + 1) << point.coef, point.intercept;
   }
-  iterates.push_back(std::move(all));
-  if (length(iterates) <= kAndersonHistory) return;
-  const ByLane target = extrapolated(iterates);
-  iterates.clear();
+  const std::optional<ByLane> target = accelerator.after(std::move(all));
+  if (!target) return;
   const Values before = objective(l);
   Index at = 0;
   for (Descent<T, L>& output : outputs_) {
     const Index size = output.point().coef.cols();
-    output.jump(output.within_signs({target.middleCols(at, size), target.col(at + size)}));
+    output.jump(output.within_signs({target->middleCols(at, size), target->col(at + size)}));
     at += size + 1;
   }
-  keep_if_better(0, length(outputs_), l, before, 1, workers);
+  keep_if_better(0, length(outputs_), l, before, kMostShortenings / 2, workers);
+}
+
+template <class T, int L>
+void Newton<T, L>::step_jointly(double l, Workers& workers) {
+  using Point = typename Descent<T, L>::Point;
+  std::vector<std::pair<Index, Index>> places;  // An output, and a coefficient of it or -1.
+  std::vector<double> lowest, highest;
+  std::vector<Point> points;
+  for (Index k = 0; k < length(outputs_); ++k) {
+    const auto room = outputs_[k].room_in(0, l);
+    for (Index i = problem_.centred ? -1 : 0; i < length(room.free); ++i) {
+      places.emplace_back(k, i < 0 ? -1 : room.free[i]);
+      lowest.push_back(i < 0 ? -kInfinity : room.lowest[i]);
+      highest.push_back(i < 0 ? kInfinity : room.highest[i]);
+    }
+    points.push_back(outputs_[k].point());
+  }
+  const Index size = length(places);
+  if (size == 0 || size > kMostJointCoordinates) return;
+  const auto entry = [&](std::vector<Point>& all, Index i) -> T& {
+    Point& point = all[places[i].first];
+    return places[i].second < 0 ? point.intercept[0] : point.coef(0, places[i].second);
+  };
+  const auto flat = [&](std::vector<Point> all) -> Vector {
+    return Vector::NullaryExpr(size, [&](Index i) { return static_cast<double>(entry(all, i)); });
+  };
+  const Vector start = flat(points);
+  const auto slopes_with = [&](Index i, double value) {
+    workers.checkpoint();
+    entry(points, i) = static_cast<T>(value);
+    const Index moved = places[i].first;
+    outputs_[moved].jump(points[moved]);
+    outputs_[moved].predict(eta_[moved]);
+    std::vector<Point> slopes;
+    for (Index k = 0; k < length(outputs_); ++k) {
+      expand(k);
+      // The lasso has no curvature, and a nudge may cross its kink.
+      slopes.push_back(outputs_[k].slopes(value == start[i] ? l : 0));
+    }
+    return flat(std::move(slopes));
+  };
+  const Values before = objective(l);
+  Matrix hessian(size, size);
+  Vector downhill;
+  for (Index i = 0; i < size; ++i) {
+    hessian.col(i) = slopes_with(i, start[i] - kNudge);
+    hessian.col(i) = (hessian.col(i) - slopes_with(i, start[i] + kNudge)) / (2 * kNudge);
+    entry(points, i) = static_cast<T>(start[i]);
+    if (i + 1 == size || places[i + 1].first != places[i].first)
+      downhill = slopes_with(i, start[i]);
+  }
+  hessian.diagonal().array() += kHessianAccuracy;
+  const Vector found =
+      minimized_in_box((hessian + hessian.transpose()) / 2, kHessianAccuracy, downhill, start,
+                       as_eigen(lowest), as_eigen(highest), workers);
+  for (Index i = 0; i < size; ++i) entry(points, i) = static_cast<T>(found[i]);
+  for (Index k = 0; k < length(outputs_); ++k) outputs_[k].jump(points[k]);
+  keep_if_better(0, length(outputs_), l, before, kMostShortenings, workers);
 }
 
 template <class T, int L>
 bool Newton<T, L>::take_steps(double l, const Tolerance& tolerance, Index sweeps_left,
                               Workers& workers) {
-  const double contraction =
-      problem_.loss.traits.exact_curvature ? kFastContraction : kSlowContraction;
-  const Tolerance at_rest{contraction * tolerance.progress, tolerance.gradient};
-  std::vector<ByLane> iterates;
-  for (bool first = true;; first = false) {
+  const Tolerance at_rest{problem_.loss.traits.contraction * tolerance.progress,
+                          tolerance.gradient};
+  Accelerator<ByLane> accelerator;
+  for (Index round = 0, last_joint = 0;; ++round) {
     bool rested = true;
     for (Index k = 0; k < length(outputs_); ++k) {
       Descent<T, L>& output = outputs_[k];
       const Values before = objective(l);
       const Index version = output.working_set_version();
       output.restart(workers);
-      // Looking for features costs a pass over all of them, so it is done first and last.
-      if (!first && !output.converge(l, tolerance, sweeps_left, workers)) return false;
-      if ((first || (rested && output.moved().is_within(at_rest))) &&
-          !output.minimize(l, tolerance, sweeps_left, workers))
+      if (!output.converge(l, round == 0 ? tolerance.rough() : tolerance, sweeps_left, workers))
         return false;
+      // Looking for features costs a pass over all of them, so it is done first and last.
+      if (round == 0) {
+        output.widen(l, tolerance, workers);
+        if (!output.converge(l, tolerance, sweeps_left, workers)) return false;
+      }
+      while (rested && output.moved().is_within(at_rest) && output.widen(l, tolerance, workers)) {
+        if (!output.converge(l, tolerance, sweeps_left, workers)) return false;
+      }
       rested = rested && output.moved().is_within(at_rest);
-      if (output.working_set_version() != version) iterates.clear();
+      if (output.working_set_version() != version) accelerator.forget();
       keep_if_better(k, k + 1, l, before, kMostShortenings, workers);
     }
+    // Where rounds were slow, small gradients can leave the coefficients well short.
+    if (rested && last_joint > 0) step_jointly(l, workers);
     if (rested) return true;
-    extrapolate(iterates, l, workers);
+    // Rounds go on until they have cost as much as a joint step, which needs the precision of one
+    // lane.
+    if (L == 1 && round - last_joint > 20 + mean_size(1) / 3) {
+      step_jointly(l, workers);
+      last_joint = round;
+      accelerator.forget();
+    } else {
+      extrapolate(accelerator, l, workers);
+    }
   }
 }
 
@@ -145,7 +216,7 @@ bool Newton<T, L>::solve(double l, Tolerance tolerance, Index most_sweeps, Worke
   // Each expansion rounds the predictors afresh.
   const double rounding = 8 * std::numeric_limits<T>::epsilon() * size;
   tolerance = {std::max(tolerance.progress, rounding * rounding),
-               std::max(tolerance.gradient, 10 * rounding)};
+               std::max(tolerance.gradient, 2 * rounding)};
   const bool converged = take_steps(l, tolerance, most_sweeps * length(outputs_), workers);
   if (traits.ignores_level) {
     levels_.setZero();

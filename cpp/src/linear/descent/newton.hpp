@@ -5,6 +5,7 @@
 // With several outputs, each takes its step in turn.
 #pragma once
 
+#include "linear/descent/anderson.hpp"
 #include "linear/descent/descent.hpp"
 
 namespace loofit {
@@ -57,7 +58,9 @@ class Newton {
   void keep_if_better(Index first, Index last, double l, const Values& before, int tries,
                       Workers& workers);
   bool take_steps(double l, const Tolerance& tolerance, Index sweeps_left, Workers& workers);
-  void extrapolate(std::vector<ByLane>& iterates, double l, Workers& workers);
+  void extrapolate(Accelerator<ByLane>& accelerator, double l, Workers& workers);
+  /// One Newton step of all outputs together, with the true Hessian, in the first lane.
+  void step_jointly(double l, Workers& workers);
 
   DescentProblem<T> problem_;
   ByLane shares_;  // Kept only for a loss that is not quadratic.

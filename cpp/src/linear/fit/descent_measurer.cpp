@@ -14,6 +14,8 @@ namespace loofit {
 namespace {
 
 constexpr const LinearPolicy& kPolicy = kLinearPolicy;
+/// After so many, the exact path is likely to be the faster.
+constexpr Index kMostSweeps = 400;
 /// More splits of `cv` would not stay in memory as lanes.
 constexpr Index kMostSplits = 128;
 /// The path of a result has its first knots, up to this many features, for a picture of who leads.
@@ -155,12 +157,12 @@ class DescentMeasurer : public Measurer {
   }
 
   [[nodiscard]] FoldLanes lanes_for(const Penalty& penalty, const FoldPlan& plan) const {
-    return {{design_, penalty, *loss_, task_.data.problem->centred}, plan};
+    return {{design_, penalty, *loss_, task_.data.problem->centred}, plan, kMostSweeps};
   }
 
   [[nodiscard]] Sample sample_of(FoldFits fits, const Penalty& penalty,
                                  const FoldPlan& plan) const {
-    Sample sample{{}, std::move(fits.coefficients[0].solution), 0, 0, fits.converged};
+    Sample sample{{}, std::move(fits.coefficients[0].solution), 0, 0, fits.closely};
     for (Index fold = 0; fold < length(plan.tests); ++fold)
       sample.residuals.emplace_back(gather(y_, plan.tests[fold]) -
                                     penalty.rescale * fits.held_out[fold]);
@@ -177,7 +179,7 @@ class DescentMeasurer : public Measurer {
     const PathSolver& path = finalist.candidate->path;
     return sample_of(
         lanes_for(path.penalty(), plan)
-            .around(l1 / path.penalty().unit, {{path.solution_at(l1)}}, error_scale, workers),
+            .around(l1 / path.penalty().unit, {{path.solution_at(l1)}}, error_scale, 1, workers),
         path.penalty(), plan);
   }
 

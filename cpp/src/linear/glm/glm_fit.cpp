@@ -162,8 +162,9 @@ void add_held_out(const GlmData& data, const GlmChoice& chosen, GlmFit& fit, Wor
   fit.loo_error = std::max(scorer.weights().error(errors), 0.0) * scorer.error_unit();
   fit.loo_standard_error = scorer.weights().standard_error(errors) * scorer.error_unit();
   if (std::isnan(fit.loo_error)) give_up("a held-out deviance is not a number");
-  fit.loo_engine =
-      length(plan.tests) == problem.units.weighted ? Engine::refit : Engine::many_folds;
+  fit.loo_engine = length(plan.tests) == problem.units.weighted && fits.closely
+                       ? Engine::refit
+                       : Engine::many_folds;
   fit.null_error = LossAt(solver.loss, solver.null_predictors(workers), problem.shares).deviance *
                    scorer.error_unit();
   fit.leverage = as_std(chosen.leverage);

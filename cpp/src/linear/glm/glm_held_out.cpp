@@ -24,32 +24,6 @@ double leverage_odds(const GlmChoice& chosen) {
   return has_cv(chosen.solver.options) || !(seen > 0) ? mean / (1 - mean) : seen;
 }
 
-/// For the quadratic model whose rows have these `weights`, which sum to 1.
-Leverage weighted_leverage(const GlmProblem& problem, const Vector& weights, const Vector& ridge,
-                           const Ids& features, Workers& workers) {
-  constexpr Index kBlock = 256, kLanes = 8;
-  const Index size = has_full_whitener(length(features)) ? length(features) : 0;
-  const Ids& rows = problem.rows.ids;
-  // With a last column for the intercept.
-  std::vector<Matrix> partial(kLanes, Matrix::Zero(size + 1, size + 1));
-  const Reader reader(problem.x, problem.scaling, slice(features, 0, size));
-  const Vector roots = gather(weights, rows).cwiseSqrt();
-  workers.parallel_for(
-      size > 0 ? kLanes : 0, flops(length(rows), size, size + 20), [&](Index lane) {
-        for (Index first = lane * kBlock; first < length(rows); first += kLanes * kBlock) {
-          workers.checkpoint();
-          const IdSpan some = slice(rows, first, kBlock);
-          Matrix values(size + 1, some.size);
-          reader.read_transposed(some, values.topRows(size), &roots[first]);
-          values.row(size) = roots.segment(first, some.size);
-          add_square(partial[lane], values, Transposed::right);
-        }
-      });
-  for (Index lane = 1; lane < kLanes; ++lane) partial[0] += partial[lane];
-  return leverage_from_products(problem.scaling, features, partial[0], ridge, length(rows),
-                                problem.centred ? Centring::mean : Centring::none, workers);
-}
-
 }  // namespace
 
 GlmChoice::GlmChoice(const GlmSolver& of, const GlmSearch& by, Workers& workers)
@@ -69,9 +43,13 @@ GlmChoice::GlmChoice(const GlmSolver& of, const GlmSearch& by, Workers& workers)
     const LossAt at(solver.loss, fitted, problem.shares, k);
     const double curvature = std::max(at.curvature.sum(), 1e-100),
                  scale = solver.gradient_scale(at);
-    const Leverage model =
-        weighted_leverage(problem, at.curvature / curvature, penalty.ridge / curvature,
-                          coefficients[k].solution.features, workers);
+    const Ids& features = coefficients[k].solution.features;
+    const Matrix products =
+        weighted_products(problem, at.curvature / curvature,
+                          has_full_whitener(length(features)) ? features : Ids(), workers);
+    const Leverage model = leverage_from_products(
+        problem.scaling, features, products, penalty.ridge / curvature, length(problem.rows.ids),
+        problem.centred ? Centring::mean : Centring::none, workers);
     if (k == 0) query_leverage = model;
     const Vector as_query =
         (problem.shares.array() > 0).select(leverage_at(model, problem.x, all_rows, workers), 0);
@@ -79,7 +57,7 @@ GlmChoice::GlmChoice(const GlmSolver& of, const GlmSearch& by, Workers& workers)
     leverage += own / outputs;
     disturbance.array() += (2 * at.descent.array() / (1 - own.array()).max(kLeastSlack)).square() *
                            as_query.array() * (scale / curvature / curvature);
-    gradient_scale += scale / outputs;
+    error_scale += solver.error_scale(at) / outputs;
   }
 }
 
@@ -87,13 +65,14 @@ FoldFits refits(const GlmChoice& chosen, const FoldPlan& plan, Workers& workers)
   const GlmSolver& solver = chosen.solver;
   // What is left undone must be small beside the whole effect of leaving rows out, and smaller yet
   // where the result is called exact.
-  double scale = chosen.gradient_scale * std::min(leverage_odds(chosen), 1.0);
+  double closeness = std::min(leverage_odds(chosen), 1.0);
   if (plan.penalty != LanePenalty::total || length(plan.tests) == solver.problem.units.weighted)
-    scale *= solver.options.loo == LooMethod::exact ? 1e-4 : 0.1;
+    closeness *= solver.options.loo == LooMethod::exact ? 1e-4 : 0.1;
   const double l1 = solver.first_l1 > 0 ? std::min(chosen.search.choice.l1, 1e3 * solver.first_l1)
                                         : chosen.search.choice.l1;
   FoldFits fits = solver.lanes(chosen.penalty, plan)
-                      .around(l1 / chosen.penalty.unit, chosen.coefficients, scale, workers);
+                      .around(l1 / chosen.penalty.unit, chosen.coefficients, chosen.error_scale,
+                              closeness, workers);
   if (!fits.converged)
     give_up("a refit without some rows did not converge; a larger l1 or l2 would help");
   return fits;

@@ -19,7 +19,7 @@ struct GlmChoice {
   /// By row: the variance that the absence of all other rows would give its deviance, to first
   /// order.
   Vector disturbance;
-  double gradient_scale = 0;
+  double error_scale = 0;
 };
 
 /// Refits from the chosen model, each without the tests of a fold.

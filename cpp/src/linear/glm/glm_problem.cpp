@@ -22,7 +22,32 @@ GlmProblem::GlmProblem(const GlmData& data, const ModelOptions& model, Workers& 
                    workers),
       design(exact_design, workers) {
   require_two_units(units.weighted, data.groups);
-  require(design.fits(), "sample_weight spans too many orders of magnitude for these values of X");
+  // Without the heaviest row, something must be left in single precision.
+  require(design.fits() && (shares.array() > 1e-15).count() > 1,
+          "sample_weight spans too many orders of magnitude for a fit by descent");
+}
+
+Matrix weighted_products(const GlmProblem& problem, const Vector& weights, const Ids& features,
+                         Workers& workers) {
+  constexpr Index kBlock = 256;
+  const Ids& rows = problem.rows.ids;
+  const Index size = length(features),
+              lanes = std::clamp<Index>(length(rows) / (8 * size + kBlock) * 2, 2, 8);
+  std::vector<Matrix> partial(lanes, Matrix::Zero(size + 1, size + 1));
+  const Reader reader(problem.x, problem.scaling, features);
+  const Vector roots = gather(weights, rows).cwiseSqrt();
+  workers.parallel_for(lanes, flops(length(rows), size, size + 20), [&](Index lane) {
+    for (Index first = lane * kBlock; first < length(rows); first += lanes * kBlock) {
+      workers.checkpoint();
+      const IdSpan some = slice(rows, first, kBlock);
+      Matrix values(size + 1, some.size);
+      reader.read_transposed(some, values.topRows(size), &roots[first]);
+      values.row(size) = roots.segment(first, some.size);
+      add_square(partial[lane], values, Transposed::right);
+    }
+  });
+  for (Index lane = 1; lane < lanes; ++lane) partial[0] += partial[lane];
+  return std::move(partial[0]);
 }
 
 }  // namespace loofit

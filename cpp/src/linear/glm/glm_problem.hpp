@@ -31,4 +31,9 @@ struct GlmProblem {
   Design<float> design;
 };
 
+/// The lower triangle of the weighted products of some standardized features and, last, a column of
+/// ones.
+Matrix weighted_products(const GlmProblem& problem, const Vector& weights, const Ids& features,
+                         Workers& workers);
+
 }  // namespace loofit

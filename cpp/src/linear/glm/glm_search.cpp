@@ -11,6 +11,7 @@ namespace {
 
 /// They find the end of a path to a fiftieth of a percent.
 constexpr int kBisections = 10;
+constexpr double kValleyTolerance = 0.01;
 
 /// Follows exact solutions, to find where a path would first select too many features.
 class SizeLimit {
@@ -54,6 +55,7 @@ GlmSearch::GlmSearch(const GlmSolver& solver, const Matrix& reference, Workers& 
   const Index unpenalized = length(selected_features(solver.empty_model));
   require(unpenalized <= most.value_or(unpenalized), "max_features is below the ", unpenalized,
           " features that penalty_factor leaves unpenalized");
+  if (solver.options.l1.empty()) far_look_.emplace(solver, workers);
   SearchSpace space = solver.search_space();
   space.measure = has_cv(solver.options) ? Measure::cross_validation : Measure::many_folds;
   Search search(std::move(space));
@@ -86,7 +88,7 @@ void GlmSearch::trace(ErrorCurve& curve, Trace& found, Workers& workers) const {
   const Penalty penalty = solver_.penalty_at(curve.key().l2);
   FoldLanes lanes = solver_.lanes(penalty, plan);
   SizeLimit limit(solver_, penalty);
-  double gradient_scale = solver_.empty_gradient_scale;
+  double error_scale = solver_.empty_error_scale, least_error = kInfinity;
   if (!searching) found.stop_reason = StopReason::l1_min;
   for (SampledGrid grid(solver_.first_l1, solver_.options.l1);
        curve.is_open() && !grid.is_over();) {
@@ -99,25 +101,32 @@ void GlmSearch::trace(ErrorCurve& curve, Trace& found, Workers& workers) const {
       if (found.samples.count(l1) > 0) return;
     }
     FoldFits fits = lanes.step_to((is_last ? l1 : grid.effective_l1()) / penalty.unit,
-                                  solver_.empty_model, gradient_scale, workers);
+                                  solver_.empty_model, error_scale, workers);
     if (!fits.converged) return;
     const LossAt training(solver_.loss, fits.fitted, solver_.problem.shares);
-    gradient_scale = solver_.gradient_scale(training);
+    error_scale = solver_.error_scale(training);
     const bool is_candidate = grid.is_candidate();
     grid.advance(penalty, fits.coefficients[0].solution);
     workers.advance();
     if (!is_candidate) continue;
     const ErrorSums errors = scorer.score(fits).for_search;
     const double training_error = scorer.for_search(training.deviance);
-    curve.tell(
-        {l1, fits.size, training_error, solver_.added_variance(penalty, fits.coefficients), errors},
-        scorer.weights());
+    const double error = scorer.weights().error(errors);
+    const bool stalls = error > (1 - kGlmPolicy.stalling) * least_error;
+    least_error = std::min(least_error, error);
+    const bool promises =
+        stalls && far_look_ && penalty.l2 == 0 && far_look_->promises_more(fits.fitted, fits.size);
+    // What it promises may lie along a valley, where sweeps gain little.
+    if (promises && curve.has_turned()) error_scale *= kValleyTolerance;
+    curve.tell({l1, fits.size, training_error, solver_.added_variance(penalty, fits.coefficients),
+                errors, promises},
+               scorer.weights());
     if (!curve.has_turned())
       found.best_predictors = with_held_out(plan, fits, 0, length(plan.tests), fits.fitted);
     found.samples[l1] = {std::move(fits.coefficients), errors, training_error};
     if (l1 == 0) found.stop_reason = StopReason::complete;
-    if (is_last || (searching && curve.has_turned() &&
-                    training_error < kGlmPolicy.memorized * scorer.weights().error(errors)))
+    if (is_last ||
+        (searching && curve.has_turned() && training_error < kGlmPolicy.memorized * error))
       return;
   }
 }

@@ -3,6 +3,7 @@
 
 #include <map>
 
+#include "linear/glm/far_look.hpp"
 #include "linear/glm/glm_folds.hpp"
 #include "tuning/search.hpp"
 
@@ -38,6 +39,7 @@ class GlmSearch {
   void trace(ErrorCurve& curve, Trace& found, Workers& workers) const;
 
   const GlmSolver& solver_;
+  std::optional<FarLook> far_look_;
   std::map<double, Trace> traces_;  // By l2.
 };
 

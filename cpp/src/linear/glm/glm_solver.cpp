@@ -7,9 +7,13 @@
 namespace loofit {
 namespace {
 
-/// As a share of l, and at least this share of the empty model's typical gradient.
-constexpr double kAccuracy = 5e-8, kLeastGradient = 1e-11;
-constexpr Index kFirstSweeps = 200, kMostSweeps = 60'000;
+/// Of the gradients, as shares of l. The first is asked for while it comes cheaply.
+constexpr double kFirstAccuracy = 2e-9, kLeastAccuracy = 2e-7;
+/// A smaller l counts as this share of the empty model's typical gradient.
+constexpr double kLeastScale = 1e-3;
+/// A gradient of the empty model under this share of the typical one is rounding.
+constexpr double kNoSlope = 1e-10;
+constexpr Index kFirstSweeps = 200, kMostSweeps = 60'000, kMostFoldSweeps = 4000;
 
 /// The c that minimizes the sum of lasso |v - c| + ridge (v - c)^2 / 2. Where the lasso leaves a
 /// range, as between the two middle values of an even number, it is the centre of that range.
@@ -54,7 +58,8 @@ GlmSolver::GlmSolver(const GlmProblem& on, const Loss& of, const ElasticNetOptio
     const LossAt at(loss, empty_predictors, problem.shares, k);
     curvature_ += at.curvature.sum() / outputs;
     const double scale = gradient_scale(at);
-    empty_gradient_scale += scale / outputs;
+    gradient_scale_ += scale / outputs;
+    empty_error_scale += error_scale(at) / outputs;
     Vector slopes(length(columns.columns));
     simd::descent_loops().one_lane.products(columns.view(), at.descent.data(), slopes.data());
     for (Index i = 0; i < slopes.size(); ++i) {
@@ -62,7 +67,7 @@ GlmSolver::GlmSolver(const GlmProblem& on, const Loss& of, const ElasticNetOptio
       const Index j = problem.design.features()[columns.positions[i]];
       const auto [lowest, highest] = penalty.range(j);
       const double push = (slopes[i] > 0 ? highest > 0 : lowest < 0) ? std::abs(slopes[i]) : 0;
-      if (penalty.lasso[j] == 0 || push <= 10 * kLeastGradient * std::sqrt(scale)) continue;
+      if (penalty.lasso[j] == 0 || push <= kNoSlope * std::sqrt(scale)) continue;
       first_l1 = std::max(first_l1, push / penalty.lasso[j] * penalty.unit);
       strongest_slope_ = std::max(strongest_slope_, push / std::sqrt(scale));
     }
@@ -72,11 +77,7 @@ GlmSolver::GlmSolver(const GlmProblem& on, const Loss& of, const ElasticNetOptio
 Coefficients GlmSolver::unpenalized_fit(const Ids& features, Workers& workers) const {
   const Penalty penalty = penalty_at(0);
   const Design<double> design(problem.x, problem.scaling, features, problem.shares, workers);
-  Newton<double, 1> newton({design, penalty, loss, problem.centred}, problem.shares.transpose(),
-                           LanePenalty::total, workers);
-  if (!newton.solve(0, {kInfinity, kLeastGradient}, kMostSweeps, workers))
-    give_up("the fit of the unpenalized terms did not converge");
-  return balanced(penalty, 0, newton.mean_of(1));
+  return solved_on(design, penalty, 0, kLeastScale, Coefficients(loss.traits.outputs), workers);
 }
 
 Matrix GlmSolver::null_predictors(Workers& workers) const {
@@ -104,16 +105,27 @@ Penalty GlmSolver::penalty_at(double l2) const {
   return penalty;
 }
 
+FoldLanes GlmSolver::lanes(const Penalty& penalty, const FoldPlan& plan) const {
+  return {{problem.design, penalty, loss, problem.centred}, plan, kMostFoldSweeps};
+}
+
 Coefficients GlmSolver::solved(const Penalty& penalty, double l1, Coefficients start,
                                Workers& workers) const {
   if (l1 >= first_l1) return empty_model;
+  const double scale = std::max(l1 / penalty.unit, kLeastScale * std::sqrt(gradient_scale_));
+  return solved_on(problem.exact_design, penalty, l1, scale, std::move(start), workers);
+}
+
+Coefficients GlmSolver::solved_on(const Design<double>& design, const Penalty& penalty, double l1,
+                                  double scale, Coefficients start, Workers& workers) const {
   const double l = l1 / penalty.unit;
-  const Tolerance tolerance{
-      kInfinity, std::max(kAccuracy * l, kLeastGradient * std::sqrt(empty_gradient_scale))};
-  Newton<double, 1> newton({problem.exact_design, penalty, loss, problem.centred},
-                           problem.shares.transpose(), LanePenalty::total, workers);
+  double accuracy = kFirstAccuracy;
+  Newton<double, 1> newton({design, penalty, loss, problem.centred}, problem.shares.transpose(),
+                           LanePenalty::total, workers);
   for (Index sweeps = kFirstSweeps; sweeps < kMostSweeps; sweeps *= 2) {
     newton.start_from(balanced(penalty, l1, std::move(start)), workers);
+    const Tolerance tolerance{kInfinity, accuracy * scale};
+    accuracy = std::min(4 * accuracy, kLeastAccuracy);
     const bool converged = newton.solve(l, tolerance, sweeps, workers);
     start = newton.mean_of(1);
     if (converged) return balanced(penalty, l1, std::move(start));
@@ -176,7 +188,7 @@ double GlmSolver::added_variance(const Penalty& penalty, const Coefficients& coe
     squares += penalty.squared_norm(output.solution) / static_cast<double>(coefficients.size());
   return loss.traits.typical_curvature || squares == 0
              ? squares
-             : squares * curvature_ * curvature_ / empty_gradient_scale;
+             : squares * curvature_ * curvature_ / gradient_scale_;
 }
 
 SearchSpace GlmSolver::search_space() const {
