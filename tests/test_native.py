@@ -45,10 +45,12 @@ def output_of(*command, **environment):
 
 def assert_same_models_as_python(found, linear_tolerance, kernel_tolerance):
     net, ensemble = loofit.ElasticNetLOO().fit(X, Y), loofit.KernelEnsembleRegressor().fit(X, Y)
+    classifier = loofit.LogisticLOO().fit(X, Y[0] < Y)
     for name, expected, tolerance in [
         ("penalties", [net.l1_, net.l2_], linear_tolerance),
         ("coef", net.coef_, linear_tolerance),
         ("loo_error", net.loo_error_, linear_tolerance),
+        ("probabilities", classifier.predict_proba(X).ravel(), kernel_tolerance),
         ("validation_loss", ensemble.validation_loss_, kernel_tolerance),
         ("predictions", ensemble.predict(X), kernel_tolerance),
     ]:

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "loofit/elastic_net.hpp"
+#include "loofit/glm.hpp"
 
 namespace {
 
@@ -42,6 +42,9 @@ void run(loofit::Index rows, loofit::Index columns) {
   time_best("loo", [&] { loo_residuals(data, {&fit.l1, 1}); });
   time_best("predict", [&] { predict(fit, data.x); });
   time_best("interval", [&] { predict_interval(fit, data.x); });
+  std::vector<double> classes(rows);
+  for (Index row = 0; row < rows; ++row) classes[row] = data.y(row, 0) > 0 ? 1 : 0;
+  time_best("logistic-lasso", [&] { fit_glm({data.x, classes}, {Family::logistic, lasso}); });
 }
 
 }  // namespace

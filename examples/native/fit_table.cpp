@@ -1,9 +1,10 @@
-// Fits both methods to a table on standard input: the numbers of rows and features, then each
-// row's features and response.
+// Fits both methods and a classifier to a table on standard input: the numbers of rows and
+// features, then each row's features and response.
 
 #include <iomanip>
 #include <iostream>
 #include <loofit/elastic_net.hpp>
+#include <loofit/glm.hpp>
 #include <loofit/kernel.hpp>
 #include <vector>
 
@@ -35,6 +36,12 @@ void fit_table() {
   print("penalties", {net.l1, net.l2});
   print("coef", net.coef);
   print("loo_error", {net.loo_error});
+
+  // A classifier of whether the response is above the first row's. Classes are numbered from 0.
+  std::vector<double> classes(y.size());
+  for (std::size_t i = 0; i < y.size(); ++i) classes[i] = y[i] > y[0] ? 1 : 0;
+  const auto classifier = loofit::fit_glm({table, classes}, {loofit::Family::logistic});
+  print("probabilities", loofit::predict(classifier, table));
 
   const auto ensemble = loofit::fit_kernel_ensemble({table, y});
   print("validation_loss", ensemble.validation_loss);

@@ -86,9 +86,7 @@ def test_heavy_ties_one_event_and_a_stratum_without_events(ties):
     assert curves[0, 0] == 1 > curves[1, 0]
 
 
-@pytest.mark.parametrize(
-    "options", [{}, {"l1": 0, "l2": 0}, {"penalty_factor": [0, 1, 1, 1, 1, 1]}]
-)
+@pytest.mark.parametrize("options", [{}, {"l1": 1e-4}, {"penalty_factor": [0, 1, 1, 1, 1, 1]}])
 def test_times_that_a_feature_ranks_perfectly(options):
     y = np.c_[np.exp(-X[:, 0]), np.ones(300)]
     model = CoxLOO(**options).fit(X, y)

@@ -25,7 +25,7 @@ class Cox final : public LossOf<Cox> {
       steps_.back().end = at + 1;
       if (kinds[row] == 0) steps_.back().first_event = at + 1;
     }
-    traits.ignores_level = true;
+    traits.can_separate = traits.ignores_level = true;
     traits.contraction = 10;
     traits.noise = 1;
   }

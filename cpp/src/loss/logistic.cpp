@@ -67,6 +67,7 @@ std::unique_ptr<Loss> logistic_loss(const Outcome& outcome) {
     loss->traits.contraction = 4;
     loss->traits.ignores_level = true;
   }
+  loss->traits.can_separate = true;
   for (const double label : outcome.data.y) loss->kinds.push_back(static_cast<Index>(label));
   return loss;
 }

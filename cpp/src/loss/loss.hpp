@@ -35,6 +35,7 @@ class Loss {
     /// A Newton step leaves about so many times less to gain than it gained. That is few where the
     /// curvature is a loose bound on the Hessian.
     double contraction = 30;
+    bool can_separate = false;   ///< The loss can near 0 as the coefficients grow without end.
     bool ignores_level = false;  ///< Adding a constant to every eta changes nothing.
     // The user's predictor is level + eta_unit * eta, and their loss is loss_unit times this one.
     double level = 0;

@@ -9,6 +9,9 @@ struct GlmPolicy {
   /// A curve that has turned ends once the training error is under this share of the held-out one.
   /// The fit is then learning rows by heart, and its coefficients only grow.
   double memorized = 0.25;
+  /// Any curve ends once the classes or times are separated to this share of the empty model's
+  /// deviance. More confidence gains nothing, and makes a new row's mistake dear.
+  double separated = 1e-3;
   /// One whose step gains under this share goes on while a score test promises more from the far
   /// end, by so many standard deviations.
   double stalling = 1e-3;

@@ -28,10 +28,12 @@ class SampledGrid {
   [[nodiscard]] bool is_candidate() const { return searching_ || is_listed(); }
 
   /// Moves on, given the solution at the present value.
-  void advance(const Penalty& penalty, const Solution& solution) {
+  void advance(const Penalty& penalty, const Solution& solution, Index rows) {
     const double present = l1();
     if (is_listed()) listed_.erase(present);
-    next_ = std::min(next_, present * std::exp(-kLinearPolicy.descent_log_step));
+    // With more features than rows the ridge leads: points are dear, and differ little.
+    const double steps = length(solution.features) > rows ? 2 : 1;
+    next_ = std::min(next_, present * std::exp(-steps * kLinearPolicy.descent_log_step));
     const bool at_end = penalty.is_nearly_ridge(present, solution) ||
                         next_ < kLinearPolicy.least_descent_l1 * first_;
     if (at_end) next_ = 0;

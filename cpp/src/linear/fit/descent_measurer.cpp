@@ -240,7 +240,7 @@ class DescentMeasurer : public Measurer {
       Sample sample = sample_of(std::move(fits), penalty, plan_);
       training_error = sample.training_error;
       const bool is_candidate = grid.is_candidate();
-      grid.advance(penalty, sample.solution);
+      grid.advance(penalty, sample.solution, data.problem->rows);
       if (!is_candidate) continue;
       const ErrorSums errors = errors_from(sample);
       curve.tell({l1, size, training_error, penalty.squared_norm(sample.solution), errors},

@@ -106,7 +106,7 @@ void GlmSearch::trace(ErrorCurve& curve, Trace& found, Workers& workers) const {
     const LossAt training(solver_.loss, fits.fitted, solver_.problem.shares);
     error_scale = solver_.error_scale(training);
     const bool is_candidate = grid.is_candidate();
-    grid.advance(penalty, fits.coefficients[0].solution);
+    grid.advance(penalty, fits.coefficients[0].solution, length(solver_.problem.rows.ids));
     workers.advance();
     if (!is_candidate) continue;
     const ErrorSums errors = scorer.score(fits).for_search;
@@ -125,9 +125,10 @@ void GlmSearch::trace(ErrorCurve& curve, Trace& found, Workers& workers) const {
       found.best_predictors = with_held_out(plan, fits, 0, length(plan.tests), fits.fitted);
     found.samples[l1] = {std::move(fits.coefficients), errors, training_error};
     if (l1 == 0) found.stop_reason = StopReason::complete;
-    if (is_last ||
-        (searching && curve.has_turned() && training_error < kGlmPolicy.memorized * error))
-      return;
+    const bool memorized = curve.has_turned() && training_error < kGlmPolicy.memorized * error;
+    const bool separated = solver_.loss.traits.can_separate &&
+                           training.deviance < kGlmPolicy.separated * solver_.empty_deviance;
+    if (is_last || (searching && (memorized || separated))) return;
   }
 }
 

@@ -59,6 +59,7 @@ GlmSolver::GlmSolver(const GlmProblem& on, const Loss& of, const ElasticNetOptio
     curvature_ += at.curvature.sum() / outputs;
     const double scale = gradient_scale(at);
     gradient_scale_ += scale / outputs;
+    empty_deviance = at.deviance;
     empty_error_scale += error_scale(at) / outputs;
     Vector slopes(length(columns.columns));
     simd::descent_loops().one_lane.products(columns.view(), at.descent.data(), slopes.data());

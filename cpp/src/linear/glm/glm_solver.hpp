@@ -49,6 +49,7 @@ class GlmSolver {
   Matrix empty_predictors;
   double first_l1 = 0;
   double empty_error_scale = 0;
+  double empty_deviance = 0;
 
  private:
   /// Solves until the gradients are a tiny share of `scale`.
