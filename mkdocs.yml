@@ -5,6 +5,7 @@ theme:
 nav:
   - index.md
   - elastic-net.md
+  - other-losses.md
   - kernel.md
   - large-data.md
   - migrating.md

@@ -15,7 +15,7 @@ using Converter = double (*)(const char*);
 /// IEEE 754 half precision.
 struct Half {
   explicit operator double() const {
-    const unsigned exponent = (bits >> 10U) & 31U, fraction = bits & 1023U;
+    const unsigned exponent = (unsigned{bits} >> 10U) & 31U, fraction = bits & 1023U;
     double size = exponent == 0 ? std::ldexp(fraction, -24)
                                 : std::ldexp(fraction + 1024, static_cast<int>(exponent) - 25);
     if (exponent == 31)

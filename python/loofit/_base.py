@@ -94,6 +94,7 @@ class Regressor(RegressorMixin, Estimator):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the coefficient of determination of the prediction, as scikit-learn does."""
         check_is_fitted(self)
+        weights: Floats | None
         if is_dask(X):
             from loofit._dask import queries
 

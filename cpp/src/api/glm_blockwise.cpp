@@ -204,8 +204,8 @@ void BlockwiseGlm::update(const LooSums& all_blocks, const Execution& execution)
     fixed.l1 = {fit_.l1};
     fixed.l2 = {fit_.l2};
     // The end of the path moves a little with each step.
-    for (double rise = 1e-3; given.max_features && rise < 2; rise *= 3)
-      fixed.l1.push_back(fit_.l1 * (1 + rise));
+    for (int power = -6; given.max_features && power <= 0; ++power)
+      fixed.l1.push_back(fit_.l1 * (1 + std::pow(3, power)));
     replace_choice(next.fit_, minimize_model(request_, model, fixed, Penalties::fixed, workers));
   } else {
     next.fit_ = minimize_model(request_, model, options_.search, Penalties::chosen, workers);

@@ -12,15 +12,20 @@ class WeightsByRank {
   explicit WeightsByRank(Index ranks) : sums_(ranks + 1) {}
 
   void add(Index rank, double weight) {
-    for (Index at = rank + 1; at < length(sums_); at += at & -at) sums_[at] += weight;
+    for (Index at = rank + 1; at < length(sums_); at += lowest_bit(at)) sums_[at] += weight;
   }
   [[nodiscard]] double below(Index rank) const {
     double sum = 0;
-    for (Index at = rank; at > 0; at -= at & -at) sum += sums_[at];
+    for (Index at = rank; at > 0; at -= lowest_bit(at)) sum += sums_[at];
     return sum;
   }
 
  private:
+  static Index lowest_bit(Index at) {
+    const auto bits = static_cast<std::size_t>(at);
+    return static_cast<Index>(bits & (~bits + 1));
+  }
+
   std::vector<double> sums_;
 };
 

@@ -21,7 +21,7 @@ double share_left(const Moments& all, const Moments& rest, Index column) {
   return std::pow(rest.scale[column] / all.scale[column], 2) * (rest.weight / all.weight);
 }
 
-const FeatureView& within_limits(const FeatureView& x) {
+FeatureView within_limits(const FeatureView& x) {
   check_linear_size(shape_of(x).first, shape_of(x).second, storage_of(x));
   return x;
 }

@@ -7,7 +7,7 @@
 namespace loofit {
 namespace {
 
-constexpr Index kEntriesPerCheckpoint = 1 << 18;
+constexpr Index kEntriesPerCheckpoint = 262'144;
 
 /// Calls visit(line) for every line, with a checkpoint every so many entries or lines.
 template <class Offsets, class Visit>

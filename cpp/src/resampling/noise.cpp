@@ -14,7 +14,7 @@ constexpr const IntervalPolicy& kPolicy = kIntervalPolicy;
 constexpr Index kFolds = 5;
 constexpr Index kNoFold = kFolds;
 constexpr unsigned kBinBits = 4;
-constexpr Index kBins = Index{1} << kBinBits;
+constexpr Index kBins = 1U << kBinBits;
 constexpr Index kEdgeSample = 6 * kBins;
 
 /// An input cut at its quantiles, or by label.

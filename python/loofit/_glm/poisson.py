@@ -119,6 +119,7 @@ class PoissonLOO(RegressorMixin, GlmLOO):
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None) -> float:
         """Return the share of the Poisson deviance that is explained, as scikit-learn does."""
         self._require_offset(offset)
+        weights: Floats | None
         if is_dask(X):
             from loofit._dask import queries
 

@@ -115,8 +115,11 @@ void Rows::keep_weighted(VectorView sample_weight) {
   }
   const double most = std::pow(static_cast<double>(training()), kKernelPolicy.weight_cap_power);
   double mean = as_eigen(weights).mean();
-  for (double cap = 1; most * mean < 0.99 * cap; mean = as_eigen(weights).cwiseMin(cap).mean())
+  double cap = 1;
+  while (most * mean < 0.99 * cap) {
     cap = most * mean;
+    mean = as_eigen(weights).cwiseMin(cap).mean();
+  }
   // Products of weights with a kernel's must stay within single precision.
   mean = std::max(mean, std::sqrt(kLeastWeight));
   for (double& weight : weights) {

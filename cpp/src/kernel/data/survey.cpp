@@ -94,7 +94,7 @@ class Survey {
     for (Index first = 0, last = 0; first < count; first = last) {
       while (last < count && coded.sorted[last].first == coded.sorted[first].first) ++last;
       const auto code =
-          static_cast<std::uint16_t>((first + last) * (Index{1} << kCodeBits) / (2 * count));
+          static_cast<std::uint16_t>((first + last) * Index{1U << kCodeBits} / (2 * count));
       for (Index i = first; i < last; ++i) coded.codes[coded.sorted[i].second] = code;
     }
     return coded;

@@ -47,6 +47,7 @@ class Adder {
   void add(const JointComponent& joint, Workers& workers) {
     const std::vector<bool> flags = categorical_flags(model_.inputs);
     std::vector<bool> categorical;
+    categorical.reserve(joint.features.size());
     for (const Index feature : joint.features) categorical.push_back(flags[feature]);
     const Index dims = length(joint.features);
     const Index block = std::min(kLargestBlock, block_count(kBlockCoordinates, dims));

@@ -160,7 +160,7 @@ BlockResiduals BlockPass::leave_out(const LinearData& block, Workers& workers) c
       out.sums.values.push_back(static_cast<double>(exact.engines.count(static_cast<Engine>(e))));
     const Ids sample = interval_sample(data, moments_->n_rows);
     const Ids sampled = picked(data.units.rows, sample);
-    out.sums.records.push_back(probe.sampler.value().records(
+    out.sums.records.push_back(probe.sampler.records(
         source.x, sampled, outcomes_of(data, sampled, gather(residuals, sample)), workers));
   }
   return out;
@@ -177,7 +177,7 @@ void BlockPass::report(const LooSums& all_blocks, std::vector<ElasticNetFit>& fi
     for (Index e = 0; e < kEngines; ++e) {
       if (*reader.take(1) > 0) fits[t].loo_engines.push_back(static_cast<Engine>(e));
     }
-    fits[t].intervals = probe.sampler.value().calibrate(all_blocks.records[t], workers);
+    fits[t].intervals = probe.sampler.calibrate(all_blocks.records[t], workers);
   }
   reader.require_end();
 }

@@ -31,7 +31,7 @@ class BlockPass {
   struct Probe {
     std::unique_ptr<Candidate> candidate;
     std::vector<double> l1;
-    std::optional<IntervalSampler> sampler;  // In the last pass.
+    IntervalSampler sampler{{}, {}};  // In the last pass.
   };
 
   std::shared_ptr<const Moments> moments_;
