@@ -86,3 +86,12 @@ def test_chance_dips_far_down_the_path_are_not_chosen(make):
 def test_many_weak_effects_get_a_strong_ridge():
     X, y = workloads.linear(100, 2_000, 2_000, rho=0.9)
     assert ElasticNetLOO().fit(X, y).l2_ >= 10
+
+
+def test_the_noise_may_follow_the_prediction_with_and_without_weights():
+    rng = np.random.default_rng(0)
+    X, weights = rng.normal(size=(6_000, 8)), rng.uniform(1, 3, 6_000)
+    y = X.sum(axis=1) + np.exp(X.sum(axis=1) / 4) * rng.normal(size=6_000) / np.sqrt(weights)
+    model = LassoLOO().fit(X[:4_000], y[:4_000], weights[:4_000])
+    lower, upper = model.predict_interval(X[4_000:], sample_weight=weights[4_000:])
+    assert 0.87 <= np.mean((lower <= y[4_000:]) & (y[4_000:] <= upper)) <= 0.93

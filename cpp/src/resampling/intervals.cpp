@@ -212,7 +212,8 @@ Ids Widths::features() const {
   if (!weights_.empty())
     all.insert(all.end(), model_.weighted.inputs.begin(), model_.weighted.inputs.end());
   std::sort(all.begin(), all.end());
-  return {std::lower_bound(all.begin(), all.end(), 0), std::unique(all.begin(), all.end())};
+  all.erase(std::unique(all.begin(), all.end()), all.end());
+  return {std::lower_bound(all.begin(), all.end(), 0), all.end()};
 }
 
 }  // namespace loofit

@@ -49,8 +49,8 @@ class CoxLOO(GlmLOO):
     >>> X = rng.normal(size=(3000, 2))
     >>> time = rng.exponential(np.exp(-X[:, 0]))
     >>> model = CoxLOO().fit(X, np.c_[np.minimum(time, 2), time < 2])
-    >>> model.predict_survival([[0, 0]], times=[0, 1]).round(1).tolist()
-    [[1.0, 0.4]]
+    >>> model.predict_survival([[0, 0]], times=[0, 0.7]).round(1).tolist()
+    [[1.0, 0.5]]
     """
 
     __module__ = "loofit"
