@@ -13,6 +13,10 @@ std::vector<Tried> scores_of(const std::vector<const ErrorCurve*>& curves) {
   return tried;
 }
 
+double ridge_margin(const SearchSpace& space) {
+  return 1 + kLinearPolicy.ridge_margin / std::sqrt(space.units);
+}
+
 }  // namespace
 
 CurveKey Search::key_to_measure(double l2) const {
@@ -55,7 +59,7 @@ const ErrorCurve* Search::winner(const Curves& curves, Request& request) const {
   const bool run_off = space_.l1.empty() && space_.l2.empty() && best != lasso &&
                        space_.measure == Measure::closed_form &&
                        space_.rows < kLinearPolicy.run_off_rows * space_.features;
-  const double margin = 1 + kLinearPolicy.ridge_margin / std::sqrt(space_.units);
+  const double margin = ridge_margin(space_);
   if (space_.measure == Measure::many_folds && space_.l1.empty() && space_.l2.empty()) {
     return best->score() * margin < lasso->score() ? best : lasso;
   }
@@ -88,7 +92,9 @@ std::optional<Choice> Search::choose(const Curves& curves, Request& request) con
     return choice;
   const auto error = exact_error({choice.curve, curve->best_l1(Rule::min)}, request);
   if (!error) return std::nullopt;
-  return shows_signal(*error / curve->points().error.front()) ? choice : harmless;
+  // A ridge that won among several is flattered as much here as against the lasso.
+  const double flattery = curve != curves.front() && space_.l2.empty() ? ridge_margin(space_) : 1;
+  return shows_signal(flattery * *error / curve->points().error.front()) ? choice : harmless;
 }
 
 std::optional<Search::Request> Search::next() const {
