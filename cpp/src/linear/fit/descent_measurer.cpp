@@ -20,10 +20,13 @@ constexpr Index kMostSweeps = 400;
 constexpr Index kMostSplits = 128;
 /// The path of a result has its first knots, up to this many features, for a picture of who leads.
 constexpr Index kLeadingFeatures = 12;
+/// Each such knot takes a residual for every row, and so does each point of a curve. Either kind
+/// may take so many in all.
+constexpr Index kMostResiduals = 4'000'000;
 
 /// What the folds gave at one penalty.
 struct Sample {
-  std::vector<Vector> residuals;  ///< Of each fold's tests.
+  std::vector<Vector> residuals;  ///< Of each fold's tests. Empty if they were dropped.
   Solution solution;
   double training_error = 0;
   double error = 0;
@@ -146,7 +149,8 @@ class DescentMeasurer : public Measurer {
     auto candidate =
         std::make_shared<Candidate>(task_.data.problem, task_.options, choice.curve, workers);
     PathSolver& path = candidate->path;
-    if (path.follow_knots(choice.l1, workers, kLeadingFeatures)) return candidate;
+    const Index leading = std::min(kLeadingFeatures, kMostResiduals / y_.size());
+    if (path.follow_knots(choice.l1, workers, leading)) return candidate;
     const double l = choice.l1 / path.penalty().unit;
     if (const auto solution = polished(task_.data, path.penalty(), l, sample.solution, workers)) {
       path.add_sample(choice.l1, *solution);
@@ -193,7 +197,8 @@ class DescentMeasurer : public Measurer {
     const auto wanted = static_cast<Index>(
         std::clamp(odds / kPolicy.fold_bias, 1.0, static_cast<double>(data.units.weighted)));
     const FoldPlan plan = near_leave_one_out(data, wanted);
-    const bool measured = task_.folds == nullptr && plan.tests.size() == plan_.tests.size();
+    const bool measured = task_.folds == nullptr && !sample.residuals.empty() &&
+                          plan.tests.size() == plan_.tests.size();
 
     // Two threads are assumed, and a start from the solution is taken to save half of a curve's
     // work.
@@ -221,6 +226,19 @@ class DescentMeasurer : public Measurer {
                      with_tests(task_.data, plan_, fits, Vector::Zero(task_.data.y.size())));
   }
 
+  /// Only the best few keep their residuals. Those of `cv` may be needed as a last resort.
+  void keep(Sample sample, double l1, std::map<double, Sample>& samples) const {
+    samples[l1] = std::move(sample);
+    std::vector<Sample*> holding;
+    for (auto& entry : samples) {
+      if (!entry.second.residuals.empty()) holding.push_back(&entry.second);
+    }
+    if (task_.folds != nullptr || length(holding) <= 1 + kMostResiduals / y_.size()) return;
+    (*std::max_element(holding.begin(), holding.end(), [](auto* a, auto* b) {
+      return a->error < b->error;
+    }))->residuals.clear();
+  }
+
   /// Returns false if the folds could not be solved.
   bool trace_one(ErrorCurve& curve, double& work, Workers& workers) {
     const Dataset& data = task_.data;
@@ -246,7 +264,7 @@ class DescentMeasurer : public Measurer {
       curve.tell({l1, size, training_error, penalty.squared_norm(sample.solution), errors},
                  weights);
       sample.error = weights.error(errors);
-      samples_.at(curve.key().l2)[l1] = std::move(sample);
+      keep(std::move(sample), l1, samples_.at(curve.key().l2));
       if (data.source.y.cols == 1) workers.advance();
     }
     work = lanes.work();
