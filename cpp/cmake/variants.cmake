@@ -29,9 +29,11 @@ function(loofit_add_variants library source)
       target_sources(${library} PRIVATE $<TARGET_OBJECTS:${target}>)
       continue()
     endif()
-    # Unoptimized Eigen has dynamic initializers, which would run on any processor.
-    target_compile_options(${target} PRIVATE -O3 -march=${arch_${variant}} -ffp-contract=fast
-      -fno-lto $<$<CXX_COMPILER_ID:GNU>:-fno-gnu-unique -Wno-uninitialized -Wno-maybe-uninitialized>)
+    # Unoptimized Eigen has dynamic initializers, which would run on any processor. The build
+    # type None is for the sanitizers, which take minutes a file at -O3.
+    target_compile_options(${target} PRIVATE $<IF:$<CONFIG:None>,-Og,-O3>
+      -march=${arch_${variant}} -ffp-contract=fast -fno-lto
+      $<$<CXX_COMPILER_ID:GNU>:-fno-gnu-unique -Wno-uninitialized -Wno-maybe-uninitialized>)
     set_target_properties(${target} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
     set(sealed ${CMAKE_CURRENT_BINARY_DIR}/${target}_sealed.o)
     add_custom_command(OUTPUT ${sealed}
