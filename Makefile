@@ -29,11 +29,12 @@ lint: .venv-test/loofit
 	clang-format --dry-run --Werror $(NATIVE)
 	printf '%s\n' $(filter %.cpp,$(NATIVE)) | xargs -P $(JOBS) -n 1 clang-tidy -p build/test --quiet
 
+# The wide variants of the hot loops start no threads, so only the first kind builds them.
 sanitize: .venv-test/tools
 	set -e; for kind in address,undefined thread; do \
 	  tree=build/sanitize-$${kind%%,*}; \
 	  cmake -S . -B $$tree -G Ninja -DLOOFIT_TESTS=ON -DCMAKE_BUILD_TYPE=None \
-	    -DLOOFIT_EIGEN_DIR=$(EIGEN) \
+	    -DLOOFIT_EIGEN_DIR=$(EIGEN) -DLOOFIT_DISPATCH=$$([ $$kind = thread ] && echo OFF || echo ON) \
 	    -DCMAKE_CXX_FLAGS="-Og -w -fsanitize=$$kind -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS"; \
 	  cmake --build $$tree --parallel $(JOBS); \
 	  ctest --test-dir $$tree --output-on-failure --parallel $(JOBS); \

@@ -16,8 +16,9 @@ InstructionSet active_instruction_set();
 
 }  // namespace loofit::simd
 
-// Lanes stay in registers only if every Eigen expression is inlined.
-#ifdef __GNUC__
+// Lanes stay in registers only if every Eigen expression is inlined. Under a sanitizer that would
+// take minutes to compile.
+#if defined(__GNUC__) && !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
 #define LOOFIT_FLATTEN __attribute__((flatten, noinline))
 #else
 #define LOOFIT_FLATTEN
