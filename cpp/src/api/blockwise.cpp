@@ -49,8 +49,7 @@ void require_blockwise(const ElasticNetOptions& options, Index n_features) {
   require(n_features <= kMaxBlockwiseFeatures, "X has ", n_features,
           " columns, too many for a Gram matrix; the limit for a blockwise fit is ",
           kMaxBlockwiseFeatures);
-  require(measure_of(options) != Measure::cross_validation,
-          "cv cannot be used blockwise: its splits need the rows in memory");
+  require(!has_cv(options), "cv cannot be used blockwise: its splits need the rows in memory");
   require_valid(options, n_features);
   require_unbounded(options.model);
 }

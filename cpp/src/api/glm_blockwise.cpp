@@ -139,9 +139,7 @@ BlockwiseGlm::BlockwiseGlm(const Moments& moments, GlmOptions options)
   const Scaling x = scaling_in(moments, 0, features), outcome = scaling_in(moments, features, 2);
   const Vector means = outcome.origin + outcome.mean;
   const bool counts = options_.family == Family::poisson;
-  require(counts || outcome.scale[0] > 0,
-          "y has only one class of positive weight, but a classifier needs at least 2");
-  require(means[0] > 0, "y has no positive count, so no rate can be fitted");
+  require_variety(options_.family, means[0], outcome.scale[0]);
   request_.family = options_.family;
   request_.n_rows = moments.n_rows;
   request_.weight = moments.weight;

@@ -57,18 +57,21 @@ void require_valid(const GlmData& data, Family family, Index rows) {
   }
 }
 
+void require_variety(Family family, double size_of_y, double spread_of_y) {
+  require(family != Family::logistic || spread_of_y > 0,
+          "y has only one class of positive weight, but a classifier needs at least 2");
+  require(family != Family::poisson || size_of_y > 0,
+          "y has no positive count, so no rate can be fitted");
+}
+
 void require_variety(const Outcome& outcome, Family family) {
   const GlmData& data = outcome.data;
   const Vector& shares = outcome.shares;
   const auto y = as_eigen(data.y).array();
   const auto has_weight = shares.array() > 0;
-  if (family == Family::logistic) {
-    require(
-        has_weight.select(y, kInfinity).minCoeff() < has_weight.select(y, -kInfinity).maxCoeff(),
-        "y has only one class of positive weight, but a classifier needs at least 2");
-  }
-  if (family == Family::poisson)
-    require((has_weight && y > 0).any(), "y has no positive count, so no rate can be fitted");
+  require_variety(
+      family, has_weight.select(y, 0).maxCoeff(),
+      has_weight.select(y, -kInfinity).maxCoeff() - has_weight.select(y, kInfinity).minCoeff());
   if (family == Family::poisson && !outcome.centred) {
     const double offset =
         data.offset.empty() ? 0 : has_weight.select(as_eigen(data.offset), -kInfinity).maxCoeff();

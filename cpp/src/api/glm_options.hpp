@@ -12,5 +12,7 @@ void require_valid(const GlmData& data, Family family, Index rows);
 
 /// Requires something to learn among the rows of positive weight.
 void require_variety(const Outcome& outcome, Family family);
+/// The same where only the moments of y are known.
+void require_variety(Family family, double size_of_y, double spread_of_y);
 
 }  // namespace loofit

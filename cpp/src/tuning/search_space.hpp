@@ -10,6 +10,10 @@ namespace loofit {
 /// How the errors of a curve are found.
 enum class Measure { closed_form, exact, many_folds, cross_validation };
 
+[[nodiscard]] inline bool has_cv(const ElasticNetOptions& options) {
+  return !options.cv.empty() || options.n_folds;
+}
+
 /// All that a search knows of the problem and the options.
 struct SearchSpace {
   /// Whether the choice may pass over the least error of a curve as chance.

@@ -5,6 +5,8 @@ namespace {
 
 /// A fold is solved until a sweep lowers its training error by less than this share.
 constexpr double kCurveProgress = 5e-5;
+/// What a curve makes do with, where sweeps crawl.
+constexpr double kRoughProgress = 5e-3;
 /// From the solution on all rows, what is left undone flatters the held-out error.
 constexpr double kFinalProgress = 1e-3;
 /// Single precision resolves no less.
@@ -103,7 +105,8 @@ FoldFits FoldLanes::solve_all(const Request& request, Workers& workers) {
 
 FoldFits FoldLanes::step_to(double l, const Coefficients& start, double error_scale,
                             Workers& workers) {
-  return solve_all({l, start, kCurveProgress * error_scale, 0, State::kept}, workers);
+  return solve_all(
+      {l, start, kCurveProgress * error_scale, kRoughProgress * error_scale, State::kept}, workers);
 }
 
 FoldFits FoldLanes::around(double l, const Coefficients& start, double error_scale,

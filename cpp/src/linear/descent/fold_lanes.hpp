@@ -29,7 +29,7 @@ struct FoldFits {
   Coefficients coefficients;  ///< Of the fit to all rows, or else the mean of the first few folds.
   Index size = 0;
   bool converged = true;
-  bool closely = true;  ///< False if `around` had to make do with the accuracy of a curve.
+  bool closely = true;  ///< False if it had to make do with a rougher accuracy.
 };
 
 class FoldLanes {

@@ -8,6 +8,11 @@
 
 namespace loofit {
 
+/// `l1`, unless it is so far above the `first` knot that no fold could tell.
+inline double within_reach(double l1, double first) {
+  return first > 0 ? std::min(l1, 1e3 * first) : l1;
+}
+
 /// The values of l1 at which descent solves, in descending order: a logarithmic grid from the first
 /// knot. Listed values are reached through its steps, which make good starts.
 class SampledGrid {
@@ -20,10 +25,7 @@ class SampledGrid {
 
   [[nodiscard]] bool is_over() const { return searching_ ? over_ : listed_.empty(); }
   [[nodiscard]] double l1() const { return is_listed() ? *listed_.rbegin() : next_; }
-  /// The same, unless it is so far above the first knot that no fold could tell.
-  [[nodiscard]] double effective_l1() const {
-    return first_ > 0 ? std::min(l1(), 1e3 * first_) : l1();
-  }
+  [[nodiscard]] double effective_l1() const { return within_reach(l1(), first_); }
   /// Whether the present value may be chosen.
   [[nodiscard]] bool is_candidate() const { return searching_ || is_listed(); }
 

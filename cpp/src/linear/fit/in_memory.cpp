@@ -129,7 +129,7 @@ ElasticNetFit fit_in_memory(const Source& source, Index target, IdSpan groups,
   require_two_units(data.units.weighted, groups);
 
   std::optional<Folds> folds;
-  if (measure_of(options) == Measure::cross_validation) folds.emplace(data, options, workers);
+  if (has_cv(options)) folds.emplace(data, options, workers);
   const FarEnd far_end = look_at_far_end(*data.problem, options.model, &source.x, workers);
   auto [result, choice, finalist] =
       by_either_solver({data, folds ? &*folds : nullptr, options},

@@ -3,6 +3,7 @@
 
 #include "linear/glm/glm_solver.hpp"
 #include "tuning/error_sums.hpp"
+#include "tuning/search_space.hpp"
 
 namespace loofit {
 
@@ -11,10 +12,6 @@ FoldPlan near_leave_one_out(const GlmSolver& solver, Index count, const Ids& alo
 
 /// The fit to all rows, then the folds whose errors choose: those of `cv`, or else many small ones.
 FoldPlan choosing_plan(const GlmSolver& solver);
-
-[[nodiscard]] inline bool has_cv(const ElasticNetOptions& options) {
-  return !options.cv.empty() || options.n_folds;
-}
 
 /// `predictors`, with the tests of the folds from `first` up to `last` replaced by held-out ones.
 Matrix with_held_out(const FoldPlan& plan, const FoldFits& fits, Index first, Index last,

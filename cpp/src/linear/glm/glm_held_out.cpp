@@ -1,5 +1,6 @@
 #include "linear/glm/glm_held_out.hpp"
 
+#include "linear/descent/sampled_grid.hpp"
 #include "linear/model/query_leverage.hpp"
 #include "support/validation.hpp"
 #include "tuning/glm_policy.hpp"
@@ -68,8 +69,7 @@ FoldFits refits(const GlmChoice& chosen, const FoldPlan& plan, Workers& workers)
   double closeness = std::min(leverage_odds(chosen), 1.0);
   if (plan.penalty != LanePenalty::total || length(plan.tests) == solver.problem.units.weighted)
     closeness *= solver.options.loo == LooMethod::exact ? 1e-4 : 0.1;
-  const double l1 = solver.first_l1 > 0 ? std::min(chosen.search.choice.l1, 1e3 * solver.first_l1)
-                                        : chosen.search.choice.l1;
+  const double l1 = within_reach(chosen.search.choice.l1, solver.first_l1);
   FoldFits fits = solver.lanes(chosen.penalty, plan)
                       .around(l1 / chosen.penalty.unit, chosen.coefficients, chosen.error_scale,
                               closeness, workers);

@@ -74,8 +74,6 @@ GlmSearch::GlmSearch(const GlmSolver& solver, const Matrix& reference, Workers& 
       search.tell(point, traces_.at(point.curve.l2).samples.at(point.l1).errors, scorer.weights());
   }
   Search::Result result = search.result();
-  if (!result.choice && !most)
-    give_up("descent did not converge on the folds; a larger l1 or l2 would help");
   if (!result.choice)
     reject("every value of l1 selects more features than max_features = ", most.value_or(0));
   choice = *result.choice;
@@ -102,7 +100,10 @@ void GlmSearch::trace(ErrorCurve& curve, Trace& found, Workers& workers) const {
     }
     FoldFits fits = lanes.step_to((is_last ? l1 : grid.effective_l1()) / penalty.unit,
                                   solver_.empty_model, error_scale, workers);
-    if (!fits.converged) return;
+    if (!fits.converged) {
+      if (searching && curve.has_turned()) return;
+      give_up("descent did not converge on the folds; a larger l1 or l2 would help");
+    }
     const LossAt training(solver_.loss, fits.fitted, solver_.problem.shares);
     error_scale = solver_.error_scale(training);
     const bool is_candidate = grid.is_candidate();
@@ -121,7 +122,7 @@ void GlmSearch::trace(ErrorCurve& curve, Trace& found, Workers& workers) const {
     curve.tell({l1, fits.size, training_error, solver_.added_variance(penalty, fits.coefficients),
                 errors, promises},
                scorer.weights());
-    if (!curve.has_turned())
+    if (!curve.has_turned() && penalty.l2 == 0)
       found.best_predictors = with_held_out(plan, fits, 0, length(plan.tests), fits.fitted);
     found.samples[l1] = {std::move(fits.coefficients), errors, training_error};
     if (l1 == 0) found.stop_reason = StopReason::complete;

@@ -24,7 +24,7 @@ class GlmSearch {
   };
   struct Trace {
     std::map<double, Sample, std::greater<>> samples;  ///< By l1.
-    Matrix best_predictors;                            ///< Held out, at the least error.
+    Matrix best_predictors;                            ///< Held out, at a lasso's least error.
     StopReason stop_reason = StopReason::past_minimum;
   };
 
