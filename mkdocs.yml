@@ -4,6 +4,7 @@ theme:
   highlightjs: false
 nav:
   - index.md
+  - frames.md
   - elastic-net.md
   - other-losses.md
   - kernel.md

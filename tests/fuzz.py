@@ -17,7 +17,7 @@ import loofit
 REFUSALS = re.compile(
     "contains (NaN|infinity|a value beyond)|orders of magnitude|at least 2|zero (for|on) all"
     "|too (much in scale|large)|so much in scale|y has a range|overflows|limit|max_features"
-    "|variant='corrected'|l1 is fixed|give only one|two splits|sums to more|missing values"
+    "|variant='corrected'|l1 is fixed|give only one|two splits|sums to more"
     "|one class|no positive count|no events|with bounds"
 )
 
@@ -48,7 +48,9 @@ def table(rng, n, p):
     if rng.random() < 0.5:
         X, y = X * [magnitude(rng) for _ in range(p)], y * magnitude(rng)
     if rng.random() < 0.15:
-        X[rng.integers(n), rng.integers(p)] = pick(rng, 1e300, -1e200, 1e30, 1e-300, np.nan)
+        X[rng.integers(n), rng.integers(p)] = pick(rng, 1e300, -1e200, 1e30, 1e-300, np.inf)
+    if rng.random() < 0.15:
+        X[rng.random(X.shape) < pick(rng, 0.02, 0.3, 0.9)] = np.nan
     if rng.random() < 0.05:
         y[rng.integers(n)] = pick(rng, 1e300, 1e30, 1e-300)
     return X.astype(pick(rng, *"ddddddfei", ">f8"), order=pick(rng, "C", "F")), y
@@ -112,6 +114,7 @@ def call(seed):
     kind = rng.integers(11)
     if kind not in (4, 5) and X.dtype == np.float64 and rng.random() < 0.3:
         X = sp.csr_array(X)
+    labels = some(rng, categorical_features=[0]) if not sp.issparse(X) else {}
     linear = model_options(rng, p) | some(rng, variant="corrected")
     search = some(rng, l1=penalty[0], loo="exact", rule="1se", cv=3, relax=True, smoothing=0)
     try:
@@ -122,11 +125,13 @@ def call(seed):
             method = pick(rng, "exact", "closed-form")
             results = [loofit.loo_residuals(X, y, *penalty, method=method, **linear, **rows)]
         elif kind > 5:
-            results = other_loss(rng, kind - 6, X, y, search | some(rng, l2=penalty[1]), rows)
+            results = other_loss(
+                rng, kind - 6, X, y, search | some(rng, l2=penalty[1]) | labels, rows
+            )
         else:
             model = {
                 2: loofit.ElasticNetLOO(**linear, **search, **some(rng, l2=penalty[1])),
-                3: loofit.LassoLOO(**model_options(rng, p), **search),
+                3: loofit.LassoLOO(**model_options(rng, p), **search, **labels),
                 4: loofit.KernelEnsembleRegressor(
                     **some(rng, kernel=kernel, start="range", damping=0, base="linear", cv=2),
                     **some(rng, shrink=rng.random(), patience=0, categorical_features=[0]),

@@ -181,9 +181,9 @@ def test_a_worker_that_dies_changes_nothing(cluster, tmp_path):
 @pytest.mark.usefixtures("on_cluster")
 def test_refusals():
     bad = pd.DataFrame(X, columns=NAMES).copy()
-    bad.loc[2_500, "c7"] = np.nan
+    bad.loc[2_500, "c7"] = np.inf
     model, lazy = LassoLOO(), da.from_array(X, 500)
-    with pytest.raises(ValueError, match=r"X contains NaN.*'c7'.*block 2"):
+    with pytest.raises(ValueError, match=r"X contains infinity.*'c7'.*block 2"):
         model.fit(dd.from_pandas(bad, 3), Y)
     assert not hasattr(model, "n_features_in_")
     with pytest.raises(ValueError, match="y has shape"):

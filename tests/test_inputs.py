@@ -81,15 +81,10 @@ def with_value(values, at, value):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ({"X": with_value(X, (4, 1), np.nan)}, "X contains NaN in row 4, column 1"),
-        ({"X": with_value(X, (4, 1), -np.inf)}, "X contains infinity"),
-        ({"X": frame(with_value(X, (4, 1), np.nan))}, "NaN.*größe"),
-        ({"X": frame(with_value(X, (4, 1), np.nan)).astype("Int64")}, "NaN.*größe"),
-        ({"X": pl.DataFrame({"a": X[:, 0], "größe": [None, *X[1:, 1]]})}, "NaN.*größe"),
-        ({"X": frame(X).assign(city="Bonn")}, "city"),
+        ({"X": with_value(X, (4, 1), -np.inf)}, "X contains infinity in row 4, column 1"),
+        ({"X": frame(with_value(X, (4, 1), np.inf))}, "infinity.*größe"),
         ({"X": frame(X).assign(code="12")}, "code"),
-        ({"X": frame(X).assign(day=pd.Timestamp(0))}, "day"),
-        ({"X": pl.DataFrame({"a": X[:, 0], "city": ["Bonn"] * 80})}, "city"),
+        ({"X": pl.DataFrame({"a": X[:, 0], "code": ["12"] * 80})}, "code"),
         ({"X": np.ma.masked_greater(X, 90)}, "X contains masked"),
         ({"X": X[:, 0]}, "X is not usable"),
         ({"X": X[:0], "y": Y[:0]}, "X is not usable.*0 sample"),
@@ -121,6 +116,6 @@ def test_bad_queries_are_named(estimator, convert):
     with pytest.raises(ValueError, match="Column 0 of X is 'größe', but was 'age'"):
         model.predict(convert(X)[["größe", "age", "$a_b"]])
     with pytest.raises(ValueError, match="größe"):
-        model.predict(convert(with_value(X, (4, 1), np.nan)))
+        model.predict(convert(with_value(X, (4, 1), np.inf)))
     with pytest.raises(ValueError, match="X has 2 features"):
         estimator().fit(X, Y).predict(X[:, :2])

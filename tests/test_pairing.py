@@ -61,7 +61,9 @@ def test_options_go_by_name():
     np.testing.assert_array_equal(named.coef, listed.coef)
     assert KernelRegressor(bandwidth=factors).fit(FRAME, Y).bandwidth_.tolist() == [1, 2, 3]
     mask = pd.Series({"c": True, "b": False, "a": False})
-    assert list(KernelRegressor(categorical_features=mask).fit(FRAME.round(1), Y)._levels_) == [2]
+    assert list(
+        KernelRegressor(categorical_features=mask).fit(FRAME.round(1), Y)._encoding_.levels
+    ) == [2]
     unnamed = LassoLOO(penalty_factor=pd.Series([np.inf, 1, 1])).fit(FRAME, Y)
     assert unnamed.coef_[0] == 0
 

@@ -106,8 +106,8 @@ void bad_input_is_named() {
   std::get<JointComponent>(parts.components.back()).stage_spans.back() += 1000;
   CHECK(throws<std::invalid_argument>("corrupt", [&] { model = KernelModel(parts); }));
   CHECK(throws<std::invalid_argument>("corrupt", [&] { predict(KernelModel(), table.view(1)); }));
-  table.x[7] = std::numeric_limits<double>::quiet_NaN();
-  CHECK(throws<std::invalid_argument>("X contains NaN",
+  table.x[7] = std::numeric_limits<double>::infinity();
+  CHECK(throws<std::invalid_argument>("X contains infinity",
                                       [&] { fit_kernel_regression(table.data()); }));
 }
 

@@ -46,9 +46,19 @@ inline auto fields_of(const LinearIntervals& /*tag*/) {
   return std::tuple(LOOFIT_FIELD(widths), LOOFIT_FIELD(leverage));
 }
 
+inline auto fields_of(const ColumnScales& /*tag*/) {
+  using T = ColumnScales;
+  return std::tuple(LOOFIT_FIELD(centres), LOOFIT_FIELD(scales));
+}
+
+inline auto fields_of(const Gaps& /*tag*/) {
+  using T = Gaps;
+  return std::tuple(LOOFIT_FIELD(fills), LOOFIT_FIELD(deviations), LOOFIT_FIELD(marked));
+}
+
 inline auto fields_of(const KernelInputs& /*tag*/) {
   using T = KernelInputs;
-  return std::tuple(LOOFIT_FIELD(maps), LOOFIT_FIELD(categorical));
+  return std::tuple(LOOFIT_FIELD(maps), LOOFIT_FIELD(categorical), LOOFIT_FIELD(gaps));
 }
 
 inline auto fields_of(const LinearComponent& /*tag*/) {

@@ -9,9 +9,10 @@ Family family_of(const py::handle& name) {
   return named<Family>(name, {"gaussian", "logistic", "poisson", "cox", "huber"});
 }
 
+Ties ties_of(const py::handle& name) { return named<Ties>(name, {"efron", "breslow"}); }
+
 GlmOptions glm_options(const py::dict& given) {
-  return {family_of(given["family"]), search_options(given["search"]),
-          named<Ties>(given["ties"], {"efron", "breslow"}),
+  return {family_of(given["family"]), search_options(given["search"]), ties_of(given["ties"]),
           given["threshold"].cast<std::optional<double>>()};
 }
 
@@ -52,7 +53,7 @@ py::dict from_fit(GlmFit fit) {
                   "n_duplicates"_a = fit.n_duplicates, "paths"_a = paths,
                   "curves"_a = to_python(std::move(fit.curves)),
                   "intervals"_a = to_state(fit.intervals), "threshold"_a = fit.threshold,
-                  "baselines"_a = baselines);
+                  "baselines"_a = baselines, "columns"_a = to_state(fit.columns));
 }
 
 void bind_blockwise(py::module_& module) {
@@ -123,6 +124,10 @@ void bind_glm(py::module_ module) {
   module.def("concordance", [](const Rows& rows, const Contiguous<double>& risk) {
     return concordance(rows.view, as_span(risk));
   });
+  module.def("partial_deviances",
+             [](const Rows& rows, const Contiguous<double>& risk, const py::str& ties) {
+               return to_array(partial_deviances(rows.view, as_span(risk), ties_of(ties)));
+             });
   bind_blockwise(module);
 }
 

@@ -44,14 +44,14 @@ ElasticNetOptions search_options(const py::dict& given) {
 py::dict to_python(ElasticNetPath&& path) {
   constexpr std::array kStopReasons = {"complete", "l1_min", "past_minimum", "max_features",
                                        "noise_floor"};
-  return py::dict("n_features"_a = path.n_features, "l2"_a = path.l2,
-                  "l1"_a = to_array(std::move(path.l1)),
-                  "intercept"_a = to_array(std::move(path.intercept)),
-                  "offsets"_a = to_array(std::move(path.offsets)),
-                  "features"_a = to_array(std::move(path.features)),
-                  "coefficients"_a = to_array(std::move(path.coefficients)),
-                  "sampled_below"_a = path.sampled_below,
-                  "stop_reason"_a = kStopReasons.at(static_cast<std::size_t>(path.stop_reason)));
+  return py::dict(
+      "n_features"_a = path.n_features, "l2"_a = path.l2, "l1"_a = to_array(std::move(path.l1)),
+      "intercept"_a = to_array(std::move(path.intercept)),
+      "offsets"_a = to_array(std::move(path.offsets)),
+      "features"_a = to_array(std::move(path.features)),
+      "coefficients"_a = to_array(std::move(path.coefficients)),
+      "sampled_below"_a = path.sampled_below, "scales"_a = to_array(std::move(path.scales)),
+      "stop_reason"_a = kStopReasons.at(static_cast<std::size_t>(path.stop_reason)));
 }
 
 py::list to_python(std::vector<LooCurve> curves) {
@@ -78,7 +78,8 @@ py::list from_fits(std::vector<ElasticNetFit> fits) {
         "cv_error"_a = fit.cv_error, "leverage"_a = to_array(std::move(fit.leverage)),
         "n_duplicates"_a = fit.n_duplicates, "loo_engines"_a = py::tuple(engines),
         "intervals"_a = to_state(fit.intervals), "path"_a = to_python(std::move(fit.path)),
-        "curves"_a = to_python(std::move(fit.curves))));
+        "curves"_a = to_python(std::move(fit.curves)), "null_error"_a = fit.null_error,
+        "columns"_a = to_state(fit.columns)));
   }
   return out;
 }
@@ -136,6 +137,12 @@ void bind_in_memory(py::module_& module) {
       return predict_linear(features.view, coef_view, as_span(intercept), execution);
     }));
   });
+  module.def("find_copies",
+             [](const Data& data, const Contiguous<Index>& categorical, int threads) {
+               return to_array(run_native(threads, py::none(), [&](const Execution& execution) {
+                 return find_copies(data.view, as_span(categorical), execution);
+               }));
+             });
   module.def("locate", &locate);
   module.def("check_size", [](Index rows, Index columns, const py::str& storage) {
     check_linear_size(rows, columns, named<Storage>(storage, {"dense", "sparse"}));

@@ -11,10 +11,13 @@ from loofit._kernel.single import KernelRegressor
 from loofit._linear.estimators import ElasticNetLOO, LassoLOO
 from loofit._linear.functions import enet_path, loo_residuals
 from loofit._linear.results import ElasticNetPath, LooCurve
+from loofit._refits.assess import Assessment, assess
+from loofit._refits.stability import stability
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "Assessment",
     "CoxLOO",
     "ElasticNetLOO",
     "ElasticNetPath",
@@ -25,8 +28,10 @@ __all__ = [
     "LogisticLOO",
     "LooCurve",
     "PoissonLOO",
+    "assess",
     "enet_path",
     "instruction_set",
     "loo_residuals",
     "plot",
+    "stability",
 ]

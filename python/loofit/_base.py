@@ -1,10 +1,11 @@
-"""What all estimators share: all-or-nothing fits, versioned pickles and lazy prediction."""
+"""What all estimators share: all-or-nothing fits, versioned pickles, and reading queries."""
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, ClassVar, Self
 
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.metrics import r2_score
@@ -12,6 +13,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from loofit._formats import FORMAT, migrated
 from loofit._inputs import Floats, check_level, check_response, check_weights, is_dask
+from loofit._report import Measures
+from loofit._table.cells import as_table
+from loofit._table.encoding import Encoding
+from loofit._table.frames import check_columns, opened, target_names
 
 
 class Estimator(BaseEstimator):
@@ -19,24 +24,79 @@ class Estimator(BaseEstimator):
 
     n_threads: int | None
     verbose: bool
+    categorical_features: Any
     n_features_in_: int
+    loo_predictions_: Any
+    _encoding_: Encoding
+
+    _error_name: ClassVar[str] = "squared error"
+    _bulky: ClassVar[tuple[str, ...]] = ("loo_predictions_", "_row_labels_", "_held_out_rows_")
+
+    def compact(self) -> Self:
+        """Return a copy without per-row results, paths or curves, for saving or handing over.
+
+        It predicts the same, intervals included.
+        """
+        self._require_fitted()
+        small = copy.copy(self)
+        small._kept_measures_ = self._measures()
+        for name in self._bulky:
+            small.__dict__.pop(name, None)
+        if hasattr(getattr(self, "cv", None), "__iter__"):
+            small.cv = None  # It lists row numbers.
+        return copy.deepcopy(small)
+
+    def _require_fitted(self) -> None:
+        if "n_features_in_" not in self.__dict__:  # The check takes as long as a small query.
+            check_is_fitted(self)
+
+    def _measures(self) -> Measures:
+        kept: Measures | None = getattr(self, "_kept_measures_", None)
+        return self._measured() if kept is None else kept
+
+    def _measured(self) -> Measures:
+        raise NotImplementedError
+
+    def _read(self, X: Any, name: str = "X", *, compact: bool = False) -> tuple[Any, Any]:
+        """Return queries as a table, and as numbers in the fitted encoding."""
+        X = as_table(opened(X), name)
+        check_columns(X, self, reset=False)
+        return X, self._encoding_.read(X, name, compact=compact)
+
+    def _by_row(self, method: str, X: Any, trailing: tuple[int, ...] = (), **per_row: Any) -> Any:
+        """Call a method of rows in memory, or lazily on each block of a Dask collection."""
+        self._require_fitted()
+        if is_dask(X):
+            from loofit._dask import queries
+
+            return queries.by_row(self, method, X, trailing, **per_row)
+        return getattr(self, method)(X, **per_row)
 
     @contextmanager
-    def _replacing_fit(self) -> Iterator[None]:
+    def _replacing_fit(self, y: Any) -> Iterator[None]:
         """Clear the fitted state, and put it back if the block does not finish."""
         before = self.__dict__
         try:
             self.__dict__ = {k: v for k, v in before.items() if not k.endswith("_")}
+            self._target_names_ = target_names(y)
             yield
         except BaseException:
             self.__dict__ = before
             raise
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "_format": FORMAT}
+        encoding = {"_encoding_": self._encoding_.state()} if "_encoding_" in vars(self) else {}
+        return {**self.__dict__, **encoding, "_format": FORMAT}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(migrated(state))
+        if "_encoding_" in vars(self):
+            self._encoding_ = Encoding.from_state(self._encoding_)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
 
 
 class Regressor(RegressorMixin, Estimator):
@@ -55,7 +115,7 @@ class Regressor(RegressorMixin, Estimator):
         -------
         ndarray of shape (n_queries,) or (n_queries, n_targets)
         """
-        check_is_fitted(self)
+        self._require_fitted()
         if is_dask(X):
             from loofit._dask import queries
 
@@ -83,7 +143,7 @@ class Regressor(RegressorMixin, Estimator):
         -------
         lower, upper : ndarray, each shaped like the prediction
         """
-        check_is_fitted(self)
+        self._require_fitted()
         level = check_level(level)
         if is_dask(X):
             from loofit._dask import queries
@@ -93,7 +153,7 @@ class Regressor(RegressorMixin, Estimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the coefficient of determination of the prediction, as scikit-learn does."""
-        check_is_fitted(self)
+        self._require_fitted()
         weights: Floats | None
         if is_dask(X):
             from loofit._dask import queries

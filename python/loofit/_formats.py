@@ -13,7 +13,7 @@ import numpy as np
 
 State = dict[str, Any]
 
-FORMAT = 2
+FORMAT = 3
 """Any change to the fitted state raises it, and adds a step to `MIGRATIONS`."""
 
 
@@ -110,5 +110,47 @@ def _kernel_parts(flat: State) -> State:
     }
 
 
-MIGRATIONS: dict[int, Callable[[State], None]] = {1: _from_format_1}
+def _from_format_2(state: State) -> None:
+    """Every model gained an encoding of its columns, and what it needs to read a gap."""
+    if "penalty_factor" in state:
+        state["categorical_features"] = None
+    if "n_features_in_" not in state:
+        return
+    state.pop("_label_kinds_", None)
+    levels = state.pop("_levels_", {})
+    state["_encoding_"] = {"n_columns": state["n_features_in_"], "levels": levels}
+    state["_target_names_"] = None
+    if "coef_" in state:
+        _add_linear_columns(state)
+    else:
+        _add_gaps(state["_model_"]["inputs"])
+
+
+def _add_linear_columns(state: State) -> None:
+    """NaN or None stands for what the model did not keep."""
+    unused = ~np.atleast_2d(state["coef_"]).any(axis=0)
+    state["fill_values_"], state["_scales_"] = np.where([unused, unused], 0, np.nan)
+    for leverage in (intervals["leverage"] for intervals in state.get("_intervals_", [])):
+        features = np.asarray(leverage["features"], np.intp)
+        state["_scales_"][features] = leverage["scales"]
+        if state["fit_intercept"]:
+            state["fill_values_"][features] = leverage["centres"]
+    state["_row_labels_"] = None
+    state["_n_rows_"] = len(state["leverage_"]) if "leverage_" in state else None
+    state.setdefault("loo_predictions_", None)
+    state.setdefault("null_error_", state["loo_error_"] * np.nan)
+
+
+def _add_gaps(inputs: State) -> None:
+    knots, offsets = np.asarray(inputs["maps"]["x"]), np.asarray(inputs["maps"]["offsets"])
+    lowest, highest = knots[offsets[:-1]], knots[offsets[1:] - 1]
+    labelled = np.isin(np.arange(len(lowest)), inputs["categorical"])
+    inputs["gaps"] = {
+        "fills": np.where(labelled, highest + 1, (lowest + highest) / 2),
+        "deviations": np.where(labelled, 0, (highest - lowest) / 4),
+        "marked": [],
+    }
+
+
+MIGRATIONS: dict[int, Callable[[State], None]] = {1: _from_format_1, 2: _from_format_2}
 """The step from each format to the next, which changes the attributes in place."""

@@ -1,10 +1,7 @@
-"""Turns data as users hold it into clean arrays, or says what is wrong with it."""
+"""Turns numbers and per-row arguments into clean arrays, or says what is wrong with them."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cache
 from numbers import Integral, Number, Real
 from typing import Any
@@ -14,7 +11,7 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 from sklearn.model_selection import check_cv
-from sklearn.utils.validation import check_array, column_or_1d, validate_data
+from sklearn.utils.validation import check_array, column_or_1d
 
 from loofit._core import available_threads
 
@@ -26,38 +23,16 @@ MAX_THREADS = 1024
 
 
 def is_dask(data: object) -> bool:
-    return hasattr(data, "__dask_graph__")
+    # xarray has the method too, whatever it holds.
+    return hasattr(type(data), "__dask_graph__") and not hasattr(type(data), "dims")
 
 
-def check_features(
-    X: Any, estimator: Any = None, *, reset: bool = False, compact: bool = False, name: str = "X"
-) -> Any:
-    """Return X as an aligned float64 matrix, without a copy if it already is one.
+def check_features(X: Any, *, compact: bool = False, name: str = "X") -> Any:
+    """Return numbers as an aligned float64 matrix, without a copy if they already are one.
 
-    With `compact`, float32, sparse and memory-mapped input stay so. With `estimator`, the
-    feature names and count are recorded (`reset`) or compared. Native code checks that the values
-    are finite.
+    With `compact`, float32, sparse and memory-mapped input stay so. Native code checks the values.
     """
-    clean = _as_floats(X, name, compact=compact, matrix=True)
-    if estimator is not None:
-        check_columns(X if hasattr(X, "columns") else clean, estimator, reset=reset)
-    return clean
-
-
-def check_columns(X: Any, estimator: Any, *, reset: bool) -> None:
-    """Record or compare the feature names and count, without reading any value."""
-    if not reset:
-        _check_column_order(X, getattr(estimator, "feature_names_in_", estimator._columns_))
-    validate_data(estimator, X, reset=reset, skip_check_array=True)
-    if not reset:
-        return
-    names = list(getattr(X, "columns", ()))
-    estimator._columns_ = None
-    if names and all(isinstance(name, str) for name in names):
-        # Not every scikit-learn release recognizes every polars frame.
-        estimator.feature_names_in_ = np.array(names, dtype=object)
-    elif names:
-        estimator._columns_ = [_plain_name(name) for name in names]
+    return _as_floats(X, name, compact=compact, matrix=True)
 
 
 def check_response(
@@ -113,11 +88,13 @@ def check_labels(name: str, values: Any, rows: int) -> tuple[NDArray[Any], Indic
     _check_length(name, len(labels), rows)
     try:
         distinct, codes = np.unique(labels, return_inverse=True)
-        if any(map(is_missing, distinct)):
-            raise ValueError(f"{name} contains a missing label, such as NaN.")
+        if not any(map(is_missing, distinct)):
+            return distinct, codes
     except TypeError as error:
-        raise ValueError(f"{name} has missing labels or labels of mixed types: {error}") from None
-    return distinct, codes
+        if not any(map(is_missing, labels)):
+            raise ValueError(f"{name} has labels of mixed types: {error}") from None
+    row = next(row for row, label in enumerate(labels) if is_missing(label))
+    raise ValueError(f"{name} has missing labels, such as NaN, in row {row}, column 0")
 
 
 def check_folds(cv: Any, X: Any, y: NDArray[Any], groups: Any) -> Folds:
@@ -153,45 +130,9 @@ def check_level(level: Any) -> float:
     return float(level)
 
 
-@contextmanager
-def naming_columns(X: Any) -> Iterator[None]:
-    """Add the frame's own column name to a native error about a column of X."""
-    try:
-        yield
-    except ValueError as error:
-        found = re.fullmatch(r"X\w* contains .*, column (\d+)", str(error))
-        if found is None or not hasattr(X, "columns"):
-            raise
-        raise ValueError(f"{error} ({list(X.columns)[int(found[1])]!r})") from None
-
-
 def _check_length(name: str, length: int, rows: int) -> None:
     if length != rows:
         raise ValueError(f"{name} has {length} rows, but X has {rows}.")
-
-
-def _check_column_order(X: Any, fitted_names: Any) -> None:
-    if fitted_names is None or not hasattr(X, "columns"):
-        return
-    given, expected = list(map(_plain_name, X.columns)), list(fitted_names)
-    if given == expected or len(given) != len(expected):
-        return
-    known = set(expected)
-    moved = [j for j, name in enumerate(given) if name != expected[j] and name in known]
-    if moved:
-        at = moved[0]
-        raise ValueError(
-            "The feature names should match those that were passed during fit.\n"
-            "Feature names must be in the same order as they were in fit.\n"
-            f"Column {at} of X is {given[at]!r}, but was {expected[at]!r}."
-        )
-
-
-def _plain_name(name: Any) -> Any:
-    """A column's name in a form that can be saved without its library."""
-    if isinstance(name, str | int):
-        return name
-    return float(name) if isinstance(name, Real) and name == name else str(name)
 
 
 def _computed(data: Any, name: str) -> Any:
@@ -203,11 +144,28 @@ def _computed(data: Any, name: str) -> Any:
     return data.compute()
 
 
+def frame_numbers(data: Any) -> NDArray[Any] | None:
+    """Return the array of a dense frame or series of plain numbers, and None for anything else."""
+    if not hasattr(type(data), "to_numpy") or hasattr(type(data), "column_names"):
+        return None
+    dtypes = set(data.dtypes) if hasattr(type(data), "columns") else {getattr(data, "dtype", None)}
+    if not all(
+        dtype is not None and is_numeric(dtype) and not hasattr(dtype, "fill_value")
+        for dtype in dtypes
+    ):
+        return None
+    values: NDArray[Any] = data.to_numpy()
+    return values if values.dtype.kind in "biuf" else None
+
+
 def _as_floats(data: Any, name: str, *, compact: bool = False, matrix: bool = False) -> Any:
+    if (numbers := frame_numbers(data)) is not None:
+        data = numbers
     dtypes = [np.float64, np.float32] if compact else [np.float64]
-    plain = type(data) is np.ndarray and data.dtype in dtypes and data.size and data.flags.aligned
+    plain = type(data) is np.ndarray and data.dtype.kind in "biuf" and data.size
     if plain and (data.ndim == 2 or (data.ndim == 1 and not matrix)):
-        return data  # check_array would cost more than a small fit.
+        # check_array would cost more than a small fit.
+        return data if data.dtype in dtypes and data.flags.aligned else data.astype(np.float64)
     if compact and isinstance(data, np.memmap) and data.ndim == 2 and data.dtype.kind in "biuf":
         return data  # Native code converts it as it reads.
     if is_dask(data):
@@ -238,21 +196,20 @@ def _as_floats(data: Any, name: str, *, compact: bool = False, matrix: bool = Fa
 def _reject_non_numbers(data: Any, name: str) -> None:
     """Refuse text, categories and dates, which NumPy might otherwise turn into numbers."""
     if hasattr(data, "columns") and hasattr(data, "dtypes"):
-        dtypes = list(data.dtypes)
-        suspects = {dtype for dtype in set(dtypes) if not _is_numeric(dtype)}
-        for column, dtype in zip(data.columns, dtypes, strict=True) if suspects else ():
+        suspects = {dtype for dtype in set(data.dtypes) if not is_numeric(dtype)}
+        for column, dtype in zip(data.columns, data.dtypes, strict=True) if suspects else ():
             if dtype in suspects and not _holds_only_numbers(data[column]):
                 raise ValueError(
                     f"Column {column!r} of {name} holds {dtype} values that are not all numbers. "
                     "Encode it as numbers or drop it."
                 )
-    elif hasattr(data, "dtype") and str(data.dtype) != "object" and not _is_numeric(data.dtype):
+    elif hasattr(data, "dtype") and str(data.dtype) != "object" and not is_numeric(data.dtype):
         if getattr(data.dtype, "kind", None) == "c":
             raise ValueError(f"Complex data not supported in {name}.")
         raise ValueError(f"{name} holds {data.dtype} values, not numbers.")
 
 
-def _is_numeric(dtype: Any) -> bool:
+def is_numeric(dtype: Any) -> bool:
     if hasattr(dtype, "is_numeric"):  # polars
         return bool(dtype.is_numeric()) or str(dtype) == "Boolean"
     return getattr(dtype, "kind", "f") in "biuf" or str(dtype).startswith("decimal")

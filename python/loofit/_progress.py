@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from typing import TypeVar
 
 ProgressCallback = Callable[[str, int, int], None]
+T = TypeVar("T")
 
 
 @contextmanager
@@ -25,3 +27,12 @@ def progress_bar(verbose: bool) -> Iterator[ProgressCallback | None]:
         yield show
         if bar.total:
             bar.n = bar.total
+
+
+def counted(items: Iterable[T], stage: str, verbose: bool) -> Iterable[T]:
+    """Return the items, with a bar that counts them unless quiet."""
+    if not verbose:
+        return items
+    from tqdm.auto import tqdm
+
+    return tqdm(items, stage, unit=" fits")  # type: ignore[no-any-return]

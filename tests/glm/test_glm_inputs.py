@@ -205,8 +205,8 @@ def test_a_failed_fit_changes_nothing_and_no_input_is_kept(family):
     model = MODELS[family]().fit(features, y, weights)
     saved, text = pickle.dumps(model), model.summary()
     assert b"loofit._" not in saved
-    with pytest.raises(ValueError, match="NaN"):
-        model.fit(np.full((len(y), 3), np.nan), y)
+    with pytest.raises(ValueError, match="infinity"):
+        model.fit(np.full((len(y), 3), np.inf), y)
     y[:], weights[::2] = y[::-1].copy(), 9
     assert pickle.dumps(model) == saved
     assert pickle.loads(saved).summary() == text

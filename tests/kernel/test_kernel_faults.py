@@ -45,7 +45,7 @@ def test_a_bad_option_is_named(kind, name, values):
 @pytest.mark.parametrize(
     ("words", "changes"),
     [
-        ("X contains NaN", {"X": np.where(X.max() == X, np.nan, X)}),
+        ("X contains inf", {"X": np.where(X.max() == X, np.inf, X)}),
         ("y contains inf", {"y": np.where(y == y.max(), np.inf, y)}),
         ("y has 79 rows", {"y": y[1:]}),
         ("y has a range", {"y": y * 1e200}),
@@ -70,7 +70,7 @@ def test_bad_validation_rows_are_named():
     for words, given in [
         ("given together", {"X_val": X}),
         ("y_val has 79", {"X_val": X, "y_val": y[1:]}),
-        ("X_val contains NaN", {"X_val": X * np.nan, "y_val": y}),
+        ("X_val contains inf", {"X_val": X + np.inf, "y_val": y}),
         ("X_val has 2", {"X_val": X[:, :2], "y_val": y}),
     ]:
         with pytest.raises(ValueError, match=words):
@@ -95,7 +95,7 @@ def test_any_layout_gives_the_result_of_clean_data(kind):
     ):
         assert_array_equal(kind().fit(table, y).predict(table), expected)
     with pytest.raises(ValueError, match="'b'"):
-        kind().fit(pd.DataFrame({"a": y, "b": np.nan}), y)
+        kind().fit(pd.DataFrame({"a": y, "b": np.inf}), y)
 
 
 @both

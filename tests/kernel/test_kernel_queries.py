@@ -130,5 +130,4 @@ def test_an_unseen_label_predicts_from_the_other_features(kind):
     grid = np.linspace(0.1, 0.9, 30)
     predictions = model.predict(pd.DataFrame({"x": grid, "kind": "z"}))
     assert np.abs(predictions - np.sin(5 * grid)).mean() < 0.2
-    with pytest.raises(ValueError, match="'kind' of X has missing"):
-        model.predict(pd.DataFrame({"x": [0.1, 0.2], "kind": ["a", None]}))
+    assert_array_equal(model.predict(pd.DataFrame({"x": grid, "kind": None})), predictions)

@@ -56,6 +56,6 @@ def test_summary_names_the_features_the_error_and_the_outlier():
     y = X[:, 1] + 0.1 * Y + 3 * (np.arange(30) == 17)
     model = LassoLOO(max_features=1).fit(pd.DataFrame(X, columns=["a", "größe", "c", "d"]), y)
     lines = model.summary().splitlines()
-    assert f"{model.loo_error_:.5g}" in lines[1]
-    assert lines[5].split() == ["größe", f"{model.coef_[1]:.5g}"]
-    assert lines[9].split()[0] == "17"
+    assert f"{model.loo_error_:.5g}" in lines[5]
+    assert lines[8].split()[:2] == ["größe", f"{model.coef_[1]:.5g}"]
+    assert lines[12].split()[0] == "17"

@@ -113,6 +113,7 @@ struct ElasticNetPath {
   /// but the path between them is not known. Always 0 from enet_path.
   double sampled_below = 0;
   StopReason stop_reason = StopReason::complete;
+  std::vector<double> scales = {};  ///< From enet_path: as in ColumnScales.
 
   /// A penalty lies `fraction` of the way from `knot` to the next one.
   struct Position {
@@ -153,6 +154,13 @@ enum class Engine {
   many_folds,   ///< Approximate: refits by descent, each without a small share of the rows.
 };
 
+/// The weighted mean and standard deviation of each column of X. Without an intercept, 0 and the
+/// root mean square.
+struct ColumnScales {
+  std::vector<double> centres;
+  std::vector<double> scales;
+};
+
 struct ElasticNetFit {
   std::vector<double> coef;
   double intercept = 0;
@@ -168,6 +176,8 @@ struct ElasticNetFit {
   LinearIntervals intervals;
   ElasticNetPath path;  ///< At the chosen l2, as far as the search went.
   std::vector<LooCurve> curves;
+  double null_error = 0;  ///< The mean squared error of the model without features.
+  ColumnScales columns;
 };
 
 /// Throws if X would be too large for a linear fit, so that a caller need not convert it first.
@@ -189,6 +199,12 @@ std::vector<std::vector<double>> loo_residuals(const LinearData& data, VectorVie
                                                LooMethod method = LooMethod::exact,
                                                const ModelOptions& model = {}, bool relax = false,
                                                const Execution& execution = {});
+
+/// For each row, the first row that it is a copy of in X and the first column of y, or itself.
+/// These are the rows that a fit without groups leaves out together. `categorical` columns hold
+/// labels.
+std::vector<Index> find_copies(const LinearData& data, Span<Index> categorical = {},
+                               const Execution& execution = {});
 
 /// Predictions, row by row, for `coef` of shape targets x features.
 std::vector<double> predict_linear(const FeatureView& x, MatrixView coef, VectorView intercept,

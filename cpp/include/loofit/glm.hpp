@@ -72,6 +72,7 @@ struct GlmFit {
   LinearIntervals intervals;        ///< Not for classes or survival times.
   double threshold = 0;             ///< Huber's.
   std::vector<Baseline> baselines;  ///< Cox's, by ascending stratum.
+  ColumnScales columns;
 };
 
 GlmFit fit_glm(const GlmData& data, const GlmOptions& options = {},
@@ -101,6 +102,10 @@ inline std::vector<double> predict(const GlmFit& fit, const FeatureView& x, Vect
 Interval interval_around(Family family, const LinearIntervals& intervals, VectorView means,
                          const FeatureView& x, double level = 0.9, const Execution& execution = {},
                          VectorView sample_weight = {});
+
+/// Each row's term in the deviance of Cox's partial likelihood. `outcome.x` is not read.
+std::vector<double> partial_deviances(const GlmData& outcome, VectorView risk,
+                                      Ties ties = Ties::efron);
 
 /// Harrell's index: among the pairs in a stratum whose order of events is known, the weighted share
 /// in which the earlier has the higher risk. Equal risks count half, and with no pair it is 1/2.

@@ -23,7 +23,7 @@ namespace loofit {
 enum class Kernel { gaussian, epanechnikov, tricube, uniform };
 
 struct KernelData {
-  MatrixView X;
+  MatrixView X;  ///< NaN stands for a missing value.
   VectorView y;
   VectorView sample_weight = {};  ///< Relative. A row of weight 0 is left out.
   Span<Index> groups = {};        ///< Rows with the same label never validate each other.
@@ -63,10 +63,20 @@ struct KernelRegressionOptions {
   bool exact = false;  ///< Keep to exact sums above 20,000 rows too.
 };
 
+/// How missing values are read. Each vector but the last has an entry for every column of X.
+struct Gaps {
+  std::vector<double> fills;       ///< The mean, or for labels a value that none of them has.
+  std::vector<double> deviations;  ///< The standard deviation; 0 for labels.
+  /// The numeric columns that had gaps in training. Each adds a categorical feature after those of
+  /// X, which is 1 in a gap. At a gap in any other, a prediction does without that column.
+  std::vector<Index> marked;
+};
+
 /// What a kernel makes of the features.
 struct KernelInputs {
   Curves maps;  ///< For each feature, from its values to the coordinate that kernels act on.
   std::vector<Index> categorical;
+  Gaps gaps;
 };
 
 /// coef . x

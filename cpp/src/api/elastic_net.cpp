@@ -8,6 +8,7 @@
 #include "linear/fit/in_memory.hpp"
 #include "loofit/blockwise.hpp"
 #include "loofit/glm.hpp"
+#include "resampling/copies.hpp"
 #include "support/validation.hpp"
 
 namespace loofit {
@@ -29,7 +30,10 @@ ElasticNetPath follow_path(const std::shared_ptr<const Problem>& problem, double
   settings.may_sample = false;
   PathSolver path(problem, Penalty(*problem, model, problem->x_scaling.scale, l2), settings,
                   workers);
-  return path.path_to(path.reach(l1_min, workers) ? l1_min : path.last_l1(), StopReason::l1_min);
+  ElasticNetPath found =
+      path.path_to(path.reach(l1_min, workers) ? l1_min : path.last_l1(), StopReason::l1_min);
+  found.scales = as_std(problem->x_scaling.scale);
+  return found;
 }
 
 ElasticNetOptions fixed_at(VectorView l1, double l2, const ModelOptions& model) {
@@ -71,7 +75,9 @@ std::vector<ElasticNetFit> fit_within_bounds(const LinearData& data,
                     fit.n_duplicates,
                     std::move(fit.intervals),
                     std::move(fit.paths[0]),
-                    std::move(fit.curves)});
+                    std::move(fit.curves),
+                    fit.null_error,
+                    std::move(fit.columns)});
   }
   return fits;
 }
@@ -171,6 +177,15 @@ std::vector<std::vector<double>> loo_residuals(const LinearData& data, VectorVie
     }
   }
   return all;
+}
+
+std::vector<Index> find_copies(const LinearData& data, Span<Index> categorical,
+                               const Execution& execution) {
+  Workers workers(execution);
+  const Table x("X", data.x, workers);
+  const Ids originals =
+      find_originals(x, data.y, checked_weights(data, x, Extent::all_rows), categorical, workers);
+  return originals.empty() ? id_range(0, x.rows()) : originals;
 }
 
 }  // namespace loofit

@@ -29,6 +29,17 @@ class WeightsByRank {
   std::vector<double> sums_;
 };
 
+/// Checks the arguments, and returns each row's share of the weight.
+Vector shares_at_risk(const GlmData& outcome, VectorView risk) {
+  require_valid(outcome, Family::cox, risk.size);
+  require_finite("risk", MatrixView::column(risk));
+  require_weights(outcome.sample_weight, risk.size);
+  Vector weights = Vector::Ones(risk.size);
+  if (!outcome.sample_weight.empty())
+    weights = as_eigen(outcome.sample_weight) / as_eigen(outcome.sample_weight).maxCoeff();
+  return weights / weights.sum();
+}
+
 }  // namespace
 
 std::vector<double> means_of(Family family, Index outputs, VectorView predictors,
@@ -72,16 +83,14 @@ Interval interval_around(Family family, const LinearIntervals& intervals, Vector
   return bounds;
 }
 
+std::vector<double> partial_deviances(const GlmData& outcome, VectorView risk, Ties ties) {
+  const Vector shares = shares_at_risk(outcome, risk);
+  return as_std(LossAt(*cox_loss({outcome, shares, true}, ties), as_eigen(risk), shares).deviances);
+}
+
 double concordance(const GlmData& outcome, VectorView risk) {
-  require_valid(outcome, Family::cox, risk.size);
-  require_finite("risk", MatrixView::column(risk));
-  require_weights(outcome.sample_weight, risk.size);
+  const Vector weights = shares_at_risk(outcome, risk);
   const Ids order = by_descending_time(outcome);
-  const double heaviest =
-      outcome.sample_weight.empty() ? 1 : as_eigen(outcome.sample_weight).maxCoeff();
-  const auto weight = [&](Index row) {
-    return outcome.sample_weight.empty() ? 1 : outcome.sample_weight[row] / heaviest;
-  };
   double agreeing = 0, comparable = 0;
   for (auto first = order.begin(), last = first; first != order.end(); first = last) {
     last = std::find_if(first, order.end(), [&](Index row) {
@@ -98,9 +107,9 @@ double concordance(const GlmData& outcome, VectorView risk) {
     for (auto at = first, added = first; at != last; ++at) {
       if (outcome.event[*at] == 0) continue;
       for (; outcome.y[*added] > outcome.y[*at] || outcome.event[*added] == 0; ++added)
-        later.add(rank(*added), weight(*added));
-      agreeing += weight(*at) * (later.below(rank(*at)) + later.below(rank(*at) + 1)) / 2;
-      comparable += weight(*at) * later.below(sorted.size());
+        later.add(rank(*added), weights[*added]);
+      agreeing += weights[*at] * (later.below(rank(*at)) + later.below(rank(*at) + 1)) / 2;
+      comparable += weights[*at] * later.below(sorted.size());
     }
   }
   return comparable > 0 ? agreeing / comparable : 0.5;

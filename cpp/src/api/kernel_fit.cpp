@@ -16,11 +16,8 @@ namespace {
 
 using kernel::Baseline;
 using kernel::FeatureMaps;
-
 using kernel::HeldOut;
-
 using kernel::Mapping;
-
 using kernel::Rows;
 
 /// A single estimate keeps to exact sums up to this many rows.
@@ -29,6 +26,8 @@ constexpr Index kMostStages = 10'000;
 
 /// An infinite bandwidth gets this scale in a local plane, which keeps the feature's slope.
 constexpr double kFlatScale = 1e-30;
+/// With a given bandwidth, rows with a gap and rows without are this many bandwidths apart.
+constexpr double kSeparatingScale = 10;
 
 void check_common(const KernelData& data, Kernel kernel, bool exact) {
   require(kernel >= Kernel::gaussian && kernel <= Kernel::uniform, "kernel is not a known kernel");
@@ -79,6 +78,7 @@ KernelModel model_of(JointComponent joint, const Rows& rows, const FeatureMaps& 
   parts.y_scale = rows.y_scale;
   parts.intercept = rows.y_mean + rows.y_scale * baselines.back().intercept;
   parts.inputs.maps = maps.curves;
+  parts.inputs.gaps = rows.gaps;
   for (Index j = 0; j < rows.features(); ++j) {
     if (rows.categorical[j]) parts.inputs.categorical.push_back(j);
   }
@@ -106,7 +106,12 @@ std::vector<double> given_scales(const KernelRegressionOptions& options, const R
   std::vector<double> scales(rows.features());
   for (Index j = 0; j < rows.features(); ++j) {
     if (!maps.varies(j)) continue;
-    const double bandwidth = options.bandwidth[options.bandwidth.size() == 1 ? 0 : j];
+    const double bandwidth =
+        options.bandwidth[kernel::column_of(rows.gaps, j) % length(options.bandwidth)];
+    if (j >= rows.columns()) {
+      scales[j] = std::isinf(bandwidth) ? 0 : kSeparatingScale;
+      continue;
+    }
     scales[j] = std::clamp(maps.units[j] / bandwidth, options.degree * kFlatScale,
                            kernel::kLargestGivenScale);
   }
@@ -143,10 +148,11 @@ KernelEnsembleFit fit_kernel_ensemble(const KernelData& data, const KernelEnsemb
   fit.shrink = found.shrink;
   for (const double loss : found.stages.losses)
     fit.validation_loss.push_back(loss * rows.y_scale * rows.y_scale);
-  fit.bandwidths.assign(fit.n_stages * rows.features(), std::numeric_limits<double>::infinity());
+  fit.bandwidths.assign(fit.n_stages * rows.columns(), std::numeric_limits<double>::infinity());
   for (Index at = 0; at < length(joint.scales); ++at) {
     const Index feature = joint.features[at % dims];
-    fit.bandwidths[at / dims * rows.features() + feature] =
+    if (feature >= rows.columns()) continue;
+    fit.bandwidths[at / dims * rows.columns() + feature] =
         maps.bandwidth(feature, joint.scales[at]);
   }
   fit.feature_importances =
@@ -187,7 +193,7 @@ KernelRegressionFit fit_kernel_regression(const KernelData& data,
   joint.features = id_range(0, rows.features());
   joint.scales = given > 0 ? given_scales(options, rows, maps)
                            : kernel::tune_scales(all, rows, maps, options.kernel, workers);
-  for (Index j = 0; j < rows.features(); ++j) {
+  for (Index j = 0; j < rows.columns(); ++j) {
     fit.bandwidth.push_back(given > 0 ? options.bandwidth[j % given]
                                       : maps.bandwidth(j, joint.scales[j]));
   }

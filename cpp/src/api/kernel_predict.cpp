@@ -7,18 +7,18 @@ namespace {
 
 using kernel::Wanted;
 
-void check_queries(const KernelParts& model, MatrixView X, Workers& workers) {
-  const Index features = length(model.inputs.maps.offsets) - 1;
-  require(X.cols == features, "X has ", X.cols, " columns, but the model was fitted to ", features);
+kernel::Filled filled(const KernelParts& model, MatrixView X, Workers& workers) {
+  const Index columns = length(model.inputs.gaps.fills);
+  require(X.cols == columns, "X has ", X.cols, " columns, but the model was fitted to ", columns);
   require(X.rows >= 0, "X has a negative number of rows");
-  kernel::check_values("X", X, workers);
+  return {"X", X, model.inputs.gaps, workers};
 }
 
 kernel::Sums sums_at(const KernelModel& model, MatrixView X, Wanted wanted,
                      const Execution& execution) {
   Workers workers(execution);
-  check_queries(model.parts(), X, workers);
-  return kernel::sum_components(model.parts(), X, wanted, workers);
+  const kernel::Filled queries = filled(model.parts(), X, workers);
+  return kernel::sum_components(model.parts(), queries.view(), wanted, workers, queries.unknown);
 }
 
 std::vector<double> predictions(const KernelModel& model, MatrixView X, Wanted wanted,
@@ -44,16 +44,23 @@ std::vector<double> staged_predict(const KernelModel& model, MatrixView X,
 
 std::vector<double> predict_gradient(const KernelModel& model, MatrixView X,
                                      const Execution& execution) {
-  std::vector<double> slopes = sums_at(model, X, Wanted::gradient, execution).slopes;
-  for (Index at = 0; at < length(slopes); ++at) finite_result(slopes[at], at / X.cols);
+  const std::vector<double> by_feature = sums_at(model, X, Wanted::gradient, execution).slopes;
+  const Index features = X.cols + length(model.parts().inputs.gaps.marked);
+  std::vector<double> slopes(X.rows * X.cols);
+  for (Index row = 0; row < X.rows; ++row) {
+    for (Index j = 0; j < X.cols; ++j) {
+      if (!std::isnan(X(row, j)))
+        slopes[row * X.cols + j] = finite_result(by_feature[row * features + j], row);
+    }
+  }
   return slopes;
 }
 
 KernelInterval predict_interval(const KernelModel& model, MatrixView X, double level,
                                 const Execution& execution, VectorView sample_weight) {
   Workers workers(execution);
-  check_queries(model.parts(), X, workers);
-  return kernel::intervals_at(model.parts(), X, level, sample_weight, workers);
+  return kernel::intervals_at(model.parts(), filled(model.parts(), X, workers), level,
+                              sample_weight, workers);
 }
 
 std::vector<double> effective_neighbors(const KernelModel& model, MatrixView X,

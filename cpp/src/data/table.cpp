@@ -27,6 +27,24 @@ double value_at(const ConvertedView& view, const char* address) { return view.co
 
 }  // namespace
 
+double Scaling::coefficient(Index j, double standardized, double predictor_unit) const {
+  const double unit = predictor_unit / scale[j];
+  require(std::isnormal(unit) && std::isfinite(standardized * unit), "y and column ", j,
+          " of X differ too much in scale for a coefficient to be stored");
+  return standardized * unit;
+}
+
+template <class Id>
+double Scaling::intercept(double level, const Id* features, const double* coef, Index size) const {
+  double shift = 0;
+  for (Index i = 0; i < size; ++i) shift += coef[i] * (origin[features[i]] + mean[features[i]]);
+  require(std::isfinite(level - shift), "X and y are too large for the intercept to be stored");
+  return level - shift;
+}
+
+template double Scaling::intercept(double, const Index*, const double*, Index) const;
+template double Scaling::intercept(double, const std::int32_t*, const double*, Index) const;
+
 Table::Table(const char* name, MatrixView view)
     : name_(name), view_(view), rows_(view.rows), cols_(view.cols) {}
 

@@ -23,6 +23,14 @@ struct Scaling {
   [[nodiscard]] double standardize(Index j, double x) const {
     return ((x - origin[j]) - mean[j]) * inverse(j);
   }
+  [[nodiscard]] ColumnScales columns() const { return {as_std(origin + mean), as_std(scale)}; }
+
+  /// A standardized coefficient in the units of X, given the unit of its predictor. The next takes
+  /// what such coefficients give at the means from `level`. Both throw on overflow.
+  [[nodiscard]] double coefficient(Index j, double standardized, double predictor_unit) const;
+  template <class Id>
+  [[nodiscard]] double intercept(double level, const Id* features, const double* coef,
+                                 Index size) const;
 };
 
 /// Zero hashes to 0, so that sparse and dense rows agree.

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Callable, Collection, Sequence
-from functools import reduce
+from functools import partial, reduce
 from numbers import Real
 from typing import Any, TypeVar
 from uuid import uuid4
@@ -15,6 +16,7 @@ from dask.delayed import delayed
 
 from loofit._dask.order import has_index, needs_labels, order_of, unpaired
 from loofit._inputs import Floats, check_response, is_dask
+from loofit._table.frames import GapError, naming_cells
 
 T = TypeVar("T")
 MERGE_WIDTH = 8
@@ -41,10 +43,18 @@ class Blocks:
     def __init__(self, label: str, X: Any, labels: Collection[str] = (), **others: Any) -> None:
         self._label, self._labels = label, labels
         self._X, self._given = X, others
+        self._read: Callable[[Any], Any] | None = None
+        self._source_of: Callable[[int], int] = int
         self._counts = _row_counts(X)
         self._x = _row_blocks(X)
         self._shuffled = bool(order_of(X).shuffles)
         self._others = {name: self._align(name, values) for name, values in others.items()}
+
+    def reading(self, read: Callable[[Any], Any], source_of: Callable[[int], int]) -> Blocks:
+        """Return blocks whose tasks get ``read(X)``, in which each column has a source in X."""
+        blocks = copy.copy(self)
+        blocks._read, blocks._source_of = read, source_of
+        return blocks
 
     def total(self, task: Callable[..., T], merge: Callable[[T, T], T]) -> T:
         """Read the rows once, and merge the results of all blocks."""
@@ -84,7 +94,7 @@ class Blocks:
         ]
 
     def _as_column(self, task: Callable[..., Any], part: int, trailing: tuple[int, ...]) -> Any:
-        names = list(self._given)
+        names, task = list(self._given), partial(_on_features, task, self._read, self._source_of)
 
         def column(X: Any, *others: Any) -> Any:
             result = task(X, **dict(zip(names, others, strict=True))) if len(X) else None
@@ -151,6 +161,7 @@ class Blocks:
 
     def _map(self, task: Callable[..., Any]) -> list[Any]:
         # As one node of the graph, the task travels to a worker once, not with every block.
+        task = partial(_on_features, task, self._read, self._source_of)
         shared = delayed([task], name=f"{self._label}-{uuid4().hex}", traverse=False)
         return [
             delayed(_run)(
@@ -204,13 +215,25 @@ def _if_labels_agree(name: str, block: Any, labels: Any, X: Any, *, unique: bool
     return block
 
 
+def _on_features(
+    task: Callable[..., T],
+    read: Callable[[Any], Any] | None,
+    source_of: Callable[[int], int],
+    X: Any,
+    **others: Any,
+) -> T:
+    with naming_cells(X, source_of):
+        return task(X if read is None else read(X), **others)
+
+
 def _run(task: list[Callable[..., T]], number: int, X: Any, **others: Any) -> T | None:
     if X.shape[0] == 0 and not any(len(v) for v in others.values() if _is_per_row(v)):
         return None
     try:
         return task[0](X, **others)
     except ValueError as error:
-        raise ValueError(f"{error} [in block {number}]") from None
+        kind = GapError if isinstance(error, GapError) else ValueError
+        raise kind(f"{error} [in block {number}]") from None
 
 
 def _part(result: Any, index: int, trailing: tuple[int, ...]) -> Any:

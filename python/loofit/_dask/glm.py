@@ -10,7 +10,7 @@ from loofit._core import glm as native
 from loofit._dask.blocks import Blocks, merged
 from loofit._dask.queries import THREADS_PER_TASK
 from loofit._glm.base import GlmOptions, Outcome
-from loofit._inputs import Floats, check_features, naming_columns
+from loofit._inputs import Floats, check_features
 from loofit._progress import ProgressCallback
 
 OutcomeOf = Callable[..., Outcome]
@@ -49,8 +49,7 @@ def _block(outcome_of: OutcomeOf, X: Any, **others: Any) -> native.Rows:
 
 
 def _moments(options: GlmOptions, outcome_of: OutcomeOf, X: Any, **others: Any) -> Any:
-    with naming_columns(X):
-        return native.moments(_block(outcome_of, X, **others), options, THREADS_PER_TASK)
+    return native.moments(_block(outcome_of, X, **others), options, THREADS_PER_TASK)
 
 
 def _measured(request: native.Pass, outcome_of: OutcomeOf, X: Any, **others: Any) -> Any:

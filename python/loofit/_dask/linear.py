@@ -15,7 +15,6 @@ from loofit._inputs import (
     check_response,
     check_weights,
     is_dask,
-    naming_columns,
 )
 from loofit._linear.options import SearchOptions
 from loofit._progress import ProgressCallback
@@ -41,6 +40,11 @@ class Pass:
     ) -> tuple[Floats, Floats, native.LooSums]:
         return self.built.leave_out(_block(X, y, sample_weight), THREADS_PER_TASK)
 
+    def per_row(self, X: Any, y: Any, sample_weight: Any) -> list[Floats]:
+        residuals, leverage, _ = self.leave_out(X, y, sample_weight)
+        targets = check_response(y, None, multi_output=True).reshape(residuals.shape)
+        return [residuals, leverage, targets - residuals]
+
     def exact_sums(self, X: Any, y: Any, sample_weight: Any) -> native.LooSums:
         return self.leave_out(X, y, sample_weight)[2]
 
@@ -48,20 +52,22 @@ class Pass:
         return Pass, (self.moments, self.options, self.request)
 
 
+def dimensions_of(y: Any) -> int:
+    if not is_dask(y):
+        return check_response(y, None, multi_output=True).ndim
+    if y.ndim > 2:
+        raise ValueError(f"y must have one or two dimensions, got {y.ndim}.")
+    return int(y.ndim)
+
+
 def fit_blockwise(
-    X: Any,
-    y: Any,
-    sample_weight: Any,
+    blocks: Blocks,
+    y_ndim: int,
     options: SearchOptions,
     threads: int,
     progress: ProgressCallback | None,
 ) -> tuple[list[dict[str, Any]], list[Any]]:
-    """Return the fit of each target, and lazily the LOO residuals and the leverages."""
-    if not is_dask(y):
-        y_ndim = check_response(y, None, multi_output=True).ndim
-    elif (y_ndim := y.ndim) > 2:
-        raise ValueError(f"y must have one or two dimensions, got {y.ndim}.")
-    blocks = Blocks("loofit-pass", X, y=y, sample_weight=sample_weight)
+    """Return the fit of each target, and lazily the LOO residuals, leverages and predictions."""
     report = progress or (lambda stage, done, total: None)
     report("summing moments", 0, 3)
     moments = blocks.total(partial(_moments, options), merged)
@@ -74,8 +80,7 @@ def fit_blockwise(
     report("exact leave-one-out", 2, 3)
     last = Pass(moments, options, search.request())
     fits = search.finish(blocks.total(last.exact_sums, merged), threads)
-    per_row: Any = last.leave_out
-    return fits, blocks.per_row(per_row, 2, (len(fits),) if y_ndim == 2 else ())
+    return fits, blocks.per_row(last.per_row, 3, (len(fits),) if y_ndim == 2 else ())
 
 
 def _block(X: Any, y: Any, sample_weight: Any) -> native.Data:
@@ -86,7 +91,5 @@ def _block(X: Any, y: Any, sample_weight: Any) -> native.Data:
 
 
 def _moments(options: SearchOptions, X: Any, y: Any, sample_weight: Any) -> native.Moments:
-    with naming_columns(X):
-        return native.Moments(
-            _block(X, y, sample_weight), options["model"]["fit_intercept"], THREADS_PER_TASK
-        )
+    block = _block(X, y, sample_weight)
+    return native.Moments(block, options["model"]["fit_intercept"], THREADS_PER_TASK)

@@ -10,7 +10,8 @@ import numpy as np
 
 from loofit._dask.blocks import Blocks, empty_like
 from loofit._dask.order import has_index
-from loofit._inputs import Floats, check_columns, check_response, check_weights
+from loofit._inputs import Floats, check_response, check_weights
+from loofit._table.frames import check_columns, opened
 
 # Dask runs a task on each of a worker's cores, so more native threads would only compete.
 THREADS_PER_TASK = 1
@@ -27,7 +28,7 @@ def by_row(
 ) -> Any:
     """Return lazily what a method gives for each row, which has the shape `trailing`."""
     task = partial(_call, _for_tasks(model, X), method, arguments)
-    return Blocks(type(model).__name__, X, LABELS, **per_row).per_row(task, 1, trailing)[0]
+    return Blocks(type(model).__name__, opened(X), LABELS, **per_row).per_row(task, 1, trailing)[0]
 
 
 def looked_up(labels: Any, codes: Any) -> Any:
@@ -39,13 +40,15 @@ def looked_up(labels: Any, codes: Any) -> Any:
 
 def predict_interval(model: Any, X: Any, level: float, **per_row: Any) -> tuple[Any, Any]:
     task = partial(_for_tasks(model, X).predict_interval, level=level)
-    lower, upper = Blocks(type(model).__name__, X, (), **per_row).per_row(task, 2, _targets(model))
+    lower, upper = Blocks(type(model).__name__, opened(X), (), **per_row).per_row(
+        task, 2, _targets(model)
+    )
     return lower, upper
 
 
 def summed(model: Any, method: str, X: Any, y: Any, sample_weight: Any) -> Any:
     """Return the sum over the blocks of a method that takes X, the labels y and the weights."""
-    blocks = Blocks(type(model).__name__, X, ["y"], y=y, sample_weight=sample_weight)
+    blocks = Blocks(type(model).__name__, opened(X), ["y"], y=y, sample_weight=sample_weight)
     return blocks.total(getattr(_for_tasks(model, X), method), np.add)
 
 
@@ -54,15 +57,15 @@ def scored_rows(
 ) -> tuple[Floats, Floats, Floats]:
     """Return the predictions, y and the weights, all from one reading of the rows."""
     task = partial(_scored_block, _for_tasks(model, X))
-    blocks = Blocks(type(model).__name__, X, (), y=y, sample_weight=sample_weight, **per_row).total(
-        task, list.__add__
-    )
+    blocks = Blocks(
+        type(model).__name__, opened(X), (), y=y, sample_weight=sample_weight, **per_row
+    ).total(task, list.__add__)
     predictions, truth, weights = map(np.concatenate, zip(*blocks, strict=True))
     return predictions, truth, weights
 
 
 def _for_tasks(model: Any, X: Any) -> Any:
-    check_columns(empty_like(X), model, reset=False)
+    check_columns(empty_like(opened(X)), model, reset=False)
     return copy.copy(model).set_params(n_threads=THREADS_PER_TASK, verbose=False)
 
 

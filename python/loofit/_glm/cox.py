@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
+import copy
 from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted
 
 from loofit._core import glm as native
-from loofit._glm.base import GlmLOO, GlmOptions, Outcome, copy_of
+from loofit._glm.base import GlmLOO, GlmOptions, Outcome
 from loofit._inputs import Floats, Indices, check_labels, check_response, check_weights, is_dask
-from loofit._labels import UNSEEN, codes_of, kind_of
+from loofit._labels import UNSEEN, LabelIndex
 from loofit._options import choice, numbers
+from loofit._report import Measures
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -74,16 +75,15 @@ class CoxLOO(GlmLOO):
         strata : array-like of shape (n_samples,), optional
             Each label gets a baseline hazard of its own.
         """
-        with self._fitting_in_memory(X) as values:
-            outcome = _outcome(values.shape[0], y, sample_weight)
-            self.strata_ = None
-            if strata is not None:
-                self.strata_, outcome.strata = check_labels("strata", strata, len(outcome.y))
-            fit = self._fit_values(X, values, outcome, outcome.event, groups)
-            self._baselines_: list[tuple[Floats, Floats]] = fit["baselines"]
-            self._held_out_rows_ = vars(
-                replace(outcome, groups=None, weights=copy_of(outcome.weights))
-            )
+
+        def fit(table: Any, features: Any) -> None:
+            outcome, self.strata_ = outcome_of(features.shape[0], y, sample_weight, strata)
+            found = self._fit_values(table, features, outcome, outcome.event, groups)
+            self._baselines_: list[tuple[Floats, Floats]] = found["baselines"]
+            kept = replace(outcome, groups=None, weights=copy.copy(outcome.weights))
+            self._held_out_rows_ = vars(kept)
+
+        self._fit_rows(X, None, sample_weight, fit)
         return self
 
     def predict(self, X: Any) -> Any:
@@ -96,7 +96,7 @@ class CoxLOO(GlmLOO):
         Past the last event the curves stay level. A model that was fitted with ``strata`` needs
         them here too. It is lazy for a Dask collection.
         """
-        check_is_fitted(self)
+        self._require_fitted()
         times = numbers("times", times)
         if len(times) == 0 or not (times >= 0).all():
             raise ValueError("times must be one or more numbers, none of them negative or NaN.")
@@ -112,14 +112,11 @@ class CoxLOO(GlmLOO):
 
         With ``strata``, only rows of the same stratum are compared.
         """
-        check_is_fitted(self)
+        self._require_fitted()
         if is_dask(X):
             raise ValueError("score compares every pair of rows, so it needs X.compute().")
         risk = self._predictors(X)
-        outcome = _outcome(len(risk), y, sample_weight)
-        if strata is not None:
-            outcome.strata = check_labels("strata", strata, len(risk))[1]
-        return _concordance(outcome, risk)
+        return concordance(outcome_of(len(risk), y, sample_weight, strata)[0], risk)
 
     def _options(self, X: Any) -> GlmOptions:
         return super()._options(X) | {"ties": choice("ties", self.ties, "efron", "breslow")}
@@ -134,8 +131,7 @@ class CoxLOO(GlmLOO):
         if self.strata_ is None:
             return np.zeros(rows, dtype=np.intp)
         labels, codes = check_labels("strata", strata, rows)
-        known = list(self.strata_)
-        found = codes_of(list(labels), known, set(map(kind_of, known)), "strata")
+        found = LabelIndex(list(self.strata_)).codes(list(labels), "strata")
         if UNSEEN in found:
             unseen = labels[found.index(UNSEEN)]
             raise ValueError(f"strata holds {unseen!r}, which has no fitted baseline.")
@@ -153,9 +149,9 @@ class CoxLOO(GlmLOO):
         with np.errstate(over="ignore"):
             return np.asarray(np.exp(-np.exp(log_hazards[codes] + risk[:, None])))
 
-    def _measures(self) -> dict[str, tuple[float, float]]:
-        concordance = _concordance(Outcome(**self._held_out_rows_), self.loo_predictions_)
-        return super()._measures() | {"concordance": (concordance, 0.5)}
+    def _measured(self) -> Measures:
+        agreement = concordance(Outcome(**self._held_out_rows_), self.loo_predictions_)
+        return super()._measured() | {"concordance": (agreement, 0.5)}
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -163,7 +159,7 @@ class CoxLOO(GlmLOO):
         return tags
 
 
-def _outcome(rows: int, y: Any, sample_weight: Any) -> Outcome:
+def times_and_events(y: Any, rows: int) -> Floats:
     fields = getattr(getattr(y, "dtype", None), "names", None)
     if fields is not None:
         y = np.column_stack(
@@ -176,9 +172,19 @@ def _outcome(rows: int, y: Any, sample_weight: Any) -> Outcome:
         raise ValueError(
             f"y must have two columns, the time and the event, got shape {columns.shape}."
         )
-    time, event = columns.T.copy()
-    return Outcome(time, check_weights(sample_weight, rows), event=event)
+    return columns
 
 
-def _concordance(outcome: Outcome, risk: Floats) -> float:
+def outcome_of(rows: int, y: Any, sample_weight: Any, strata: Any) -> tuple[Outcome, Any]:
+    """Also returns the labels of the strata, or None."""
+    time, event = times_and_events(y, rows).T.copy()
+    labels, codes = (None, None) if strata is None else check_labels("strata", strata, rows)
+    return Outcome(time, check_weights(sample_weight, rows), event=event, strata=codes), labels
+
+
+def concordance(outcome: Outcome, risk: Floats) -> float:
     return native.concordance(native.Rows(risk[:, None], outcome), risk)
+
+
+def partial_deviances(outcome: Outcome, risk: Floats, ties: str) -> Floats:
+    return native.partial_deviances(native.Rows(risk[:, None], outcome), risk, ties)

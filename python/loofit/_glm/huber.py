@@ -52,12 +52,15 @@ class HuberLOO(GlmLOO, Regressor):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Choose the threshold and the penalties, and fit. The arguments are `ElasticNetLOO`'s."""
-        with self._fitting_in_memory(X) as values:
-            y = check_response(y, values.shape[0])
-            outcome = Outcome(y, check_weights(sample_weight, len(y)))
-            fit = self._fit_values(X, values, outcome, y, groups)
-            self.threshold_: float = fit["threshold"]
-            self._intervals_ = [fit["intervals"]]
+
+        def fit(table: Any, features: Any) -> None:
+            response = check_response(y, features.shape[0])
+            outcome = Outcome(response, check_weights(sample_weight, len(response)))
+            found = self._fit_values(table, features, outcome, response, groups)
+            self.threshold_: float = found["threshold"]
+            self._intervals_ = [found["intervals"]]
+
+        self._fit_rows(X, y, sample_weight, fit)
         return self
 
     def _options(self, X: Any) -> GlmOptions:

@@ -3,25 +3,24 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import RegressorMixin
 from sklearn.metrics import d2_tweedie_score
-from sklearn.utils.validation import check_is_fitted
 
 from loofit._core import glm as native
 from loofit._glm.base import GlmLOO, Outcome
 from loofit._inputs import (
     Floats,
-    check_features,
     check_level,
     check_per_row,
     check_response,
     check_weights,
     is_dask,
-    naming_columns,
 )
+from loofit._table.frames import opened
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -73,17 +72,22 @@ class PoissonLOO(RegressorMixin, GlmLOO):
         offset : array-like of shape (n_samples,), optional
             Added to the logarithm of the mean: usually the logarithm of an exposure.
         """
+
+        def fit(table: Any, features: Any) -> None:
+            outcome = _outcome(features.shape[0], y, sample_weight, offset)
+            self._fit_values(table, features, outcome, outcome.y, groups)
+
         if is_dask(X):
             from loofit._dask.blocks import Blocks
 
-            with self._replacing_fit():
-                options = self._blockwise_options(X, groups)
-                blocks = Blocks("loofit-pass", X, y=y, sample_weight=sample_weight, offset=offset)
-                self._fit_blocks(blocks, options, _outcome)
+            X = opened(X)
+            blocks = partial(
+                Blocks, "loofit-pass", X, y=y, sample_weight=sample_weight, offset=offset
+            )
+            with self._replacing_fit(y):
+                self._fit_in_blocks(X, groups, blocks, partial(self._fit_blocks, _outcome))
         else:
-            with self._fitting_in_memory(X) as values:
-                outcome = _outcome(values.shape[0], y, sample_weight, offset)
-                self._fit_values(X, values, outcome, outcome.y, groups)
+            self._fit_rows(X, y, sample_weight, fit)
         self._has_offset_ = offset is not None
         return self
 
@@ -111,10 +115,7 @@ class PoissonLOO(RegressorMixin, GlmLOO):
             return queries.predict_interval(
                 self, X, level, sample_weight=sample_weight, offset=offset
             )
-        with naming_columns(X):
-            values = check_features(X, self, compact=True)
-            means = self._means_from(self._predictors_of(values), offset)
-        return self._bounds_around(self._family, means, values, level, sample_weight)
+        return self._intervals_at(X, level, sample_weight, partial(self._means_from, offset=offset))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None) -> float:
         """Return the share of the Poisson deviance that is explained, as scikit-learn does."""
@@ -131,7 +132,7 @@ class PoissonLOO(RegressorMixin, GlmLOO):
         return float(d2_tweedie_score(y, means, sample_weight=weights, power=1))
 
     def _require_offset(self, offset: Any) -> None:
-        check_is_fitted(self)
+        self._require_fitted()
         if offset is None and self._has_offset_:
             raise ValueError(
                 "offset is missing: the model was fitted with one. Pass offset=0 for the rate."

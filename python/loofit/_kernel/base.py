@@ -6,7 +6,6 @@ from collections.abc import Callable
 from typing import Any, Literal, TypeVar, get_args
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted
 
 from loofit._base import Regressor
 from loofit._core import kernel as native
@@ -17,11 +16,12 @@ from loofit._inputs import (
     check_threads,
     check_weights,
     is_dask,
-    naming_columns,
 )
-from loofit._kernel.categories import Levels, learn_table, read_table
-from loofit._labels import kind_of
 from loofit._options import choice
+from loofit._table.cells import as_table, read_cells
+from loofit._table.declared import declared_columns
+from loofit._table.frames import check_columns, naming_cells
+from loofit._table.survey import survey_of
 
 Kernel = Literal["gaussian", "epanechnikov", "tricube", "uniform"]
 T = TypeVar("T")
@@ -34,10 +34,7 @@ def kernel_name(kernel: Any) -> str:
 class KernelEstimator(Regressor):
     """Base of `KernelEnsembleRegressor` and `KernelRegressor`."""
 
-    categorical_features: Any
     _model_: native.Model
-    _levels_: Levels
-    _label_kinds_: dict[int, set[str]]
 
     def predict_gradient(self, X: Any) -> Floats:
         """Return the derivatives of the prediction, in the units of ``y`` over those of ``X``.
@@ -80,12 +77,12 @@ class KernelEstimator(Regressor):
         )
 
     def _query(self, call: Callable[[native.Model, Floats, int], T], X: Any) -> T:
-        check_is_fitted(self)
-        values = read_table(X, self)
-        with naming_columns(X):
+        self._require_fitted()
+        X, values = self._read(X)
+        with naming_cells(X):
             return call(self._model_, values, check_threads(self.n_threads))
 
-    def _read(
+    def _learn(
         self, X: Any, y: Any, sample_weight: Any, groups: Any
     ) -> tuple[native.Data, Floats, Floats]:
         """Return the training data for native code, and its X and y as arrays."""
@@ -96,13 +93,21 @@ class KernelEstimator(Regressor):
             )
         if len(getattr(X, "shape", ())) == 2:
             native.check_size(*X.shape)
-        values, self._levels_ = learn_table(X, self, self.categorical_features)
-        self._label_kinds_ = {j: set(map(kind_of, labels)) for j, labels in self._levels_.items()}
-        rows = len(values)
+        X = as_table(X)
+        table = read_cells(X, declared_columns(self.categorical_features, X))
+        check_columns(X, self, reset=True)
+        rows = X.shape[0]
+        weights = check_weights(sample_weight, rows)
+        self._encoding_ = survey_of(table, weights).encoding(X)
+        values = self._encoding_.coded(table, X)
         y, codes = check_response(y, rows), check_groups(groups, rows)
-        categorical = np.array(list(self._levels_), np.intp)
-        data = native.Data(values, y, check_weights(sample_weight, rows), codes, categorical)
+        data = native.Data(
+            values, y, weights, codes, np.array(list(self._encoding_.levels), np.intp)
+        )
         return data, values, y
+
+    def _measured(self) -> dict[str, tuple[float, float]]:
+        return {}
 
     def _store(self, results: dict[str, Any]) -> None:
         for name, value in results.items():

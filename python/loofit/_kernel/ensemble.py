@@ -10,11 +10,11 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 from loofit._core import kernel as native
-from loofit._inputs import Floats, check_folds, check_response, check_threads, naming_columns
+from loofit._inputs import Floats, check_folds, check_response, check_threads
 from loofit._kernel.base import Kernel, KernelEstimator, kernel_name
-from loofit._kernel.categories import read_table
 from loofit._options import choice, flag, integer, number, numbers
 from loofit._progress import progress_bar
+from loofit._table.frames import naming_cells, opened
 
 
 class KernelEnsembleRegressor(KernelEstimator):
@@ -47,7 +47,7 @@ class KernelEnsembleRegressor(KernelEstimator):
         on each fold, which carries trends past the data.
     max_stages : int
     categorical_features : array-like of int, str or bool, optional
-        Columns of unordered labels, as numbers, names or a mask. Columns of a categorical dtype
+        Columns of unordered labels, as numbers, names or a mask. Text and categorical types
         count in any case. For an unseen label, the other features predict.
     exact : bool
         Sum over every pair of rows, in quadratic time, where cells would stand in for them.
@@ -143,24 +143,25 @@ class KernelEnsembleRegressor(KernelEstimator):
         threads = check_threads(self.n_threads)
         if (X_val is None) != (y_val is None):
             raise ValueError("X_val and y_val must be given together.")
-        with self._replacing_fit(), progress_bar(self.verbose) as progress:
-            data, values, y = self._read(X, y, sample_weight, groups)
+        X = opened(X)
+        with self._replacing_fit(y), progress_bar(self.verbose) as progress, naming_cells(X):
+            data, values, y = self._learn(X, y, sample_weight, groups)
             validation = None
             if X_val is not None:
+                X_val = opened(X_val)
                 if np.shape(X_val)[1:] not in [(), values.shape[1:]]:
                     raise ValueError(
                         f"X_val has {np.shape(X_val)[1]} columns, but X has {values.shape[1]}."
                     )
                 validation = (
-                    read_table(X_val, self, "X_val"),
+                    self._read(X_val, "X_val")[1],
                     check_response(y_val, None, name="y_val"),
                 )
             elif isinstance(self.cv, Integral):
                 options["n_folds"] = integer("cv", self.cv)
             elif self.cv is not None:
                 options["folds"] = check_folds(self.cv, values, y, groups)
-            with naming_columns(X):
-                self._store(native.fit_ensemble(data, options, validation, threads, progress))
+            self._store(native.fit_ensemble(data, options, validation, threads, progress))
         return self
 
     def staged_predict(self, X: Any) -> Iterator[Floats]:

@@ -5,10 +5,11 @@ from __future__ import annotations
 from typing import Any, Literal, Self
 
 from loofit._core import kernel as native
-from loofit._inputs import check_threads, naming_columns
+from loofit._inputs import check_threads
 from loofit._kernel.base import Kernel, KernelEstimator, kernel_name
 from loofit._options import by_column, flag, integer, numbers
 from loofit._progress import progress_bar
+from loofit._table.frames import naming_cells, opened
 
 
 class KernelRegressor(KernelEstimator):
@@ -25,7 +26,7 @@ class KernelRegressor(KernelEstimator):
     degree : {0, 1}
         Fit a local constant or a local plane.
     categorical_features : array-like of int, str or bool, optional
-        Columns of unordered labels, as numbers, names or a mask. Columns of a categorical dtype
+        Columns of unordered labels, as numbers, names or a mask. Text and categorical types
         count in any case. For an unseen label, the other features predict.
     exact : bool
         Sum over every pair of rows above 20,000 rows too, where cells would stand in for them.
@@ -89,10 +90,10 @@ class KernelRegressor(KernelEstimator):
             flag("exact", self.exact),
             check_threads(self.n_threads),
         )
-        with self._replacing_fit(), progress_bar(self.verbose) as progress:
-            data, values, _ = self._read(X, y, sample_weight, groups)
+        X = opened(X)
+        with self._replacing_fit(y), progress_bar(self.verbose) as progress, naming_cells(X):
+            data, values, _ = self._learn(X, y, sample_weight, groups)
             columns = X if hasattr(X, "columns") else values
             bandwidth = numbers("bandwidth", by_column("bandwidth", self.bandwidth, columns))
-            with naming_columns(X):
-                self._store(native.fit_single(data, bandwidth, *options, progress))
+            self._store(native.fit_single(data, bandwidth, *options, progress))
         return self

@@ -2,26 +2,41 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from numbers import Integral
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted
+from numpy.typing import NDArray
+from scipy.special import ndtri
 
 from loofit._base import Estimator
 from loofit._core import glm as native_glm
 from loofit._core import linear as native
-from loofit._inputs import (
-    Floats,
-    check_features,
-    check_folds,
-    check_threads,
-    check_weights,
-    is_dask,
-    naming_columns,
-)
+from loofit._inputs import Floats, check_folds, check_threads, check_weights, is_dask
 from loofit._linear import options
+from loofit._linear.coefficients import coefficient_table
+from loofit._linear.design import Design
+from loofit._linear.results import ElasticNetPath
 from loofit._options import choice, integer, number, numbers
+from loofit._table.cells import as_table, is_plain, read_cells
+from loofit._table.declared import declared_columns
+from loofit._table.encoding import Encoding
+from loofit._table.frames import (
+    GapError,
+    check_columns,
+    fitted_names,
+    naming_cells,
+    row_labels,
+)
+from loofit._table.survey import Survey, survey_of
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from loofit._dask.blocks import Blocks
 
 
 class Linear(Estimator):
@@ -37,28 +52,135 @@ class Linear(Estimator):
     max_features: int | None
     coef_: Floats
     intercept_: Any
+    fill_values_: Floats
+    _scales_: Floats
     _intervals_: list[dict[str, Any]]
+
+    _family: ClassVar[str] = "gaussian"
+    _bulky = (*Estimator._bulky, "loo_residuals_", "leverage_", "path_", "loo_curves_")
+
+    @property
+    def coef_names_(self) -> NDArray[np.object_]:
+        """One name for each entry of ``coef_``, such as ``zone=RM`` or ``area (missing)``."""
+        self._require_fitted()
+        return self._design.names(fitted_names(self))
+
+    def coef_table(self) -> pd.DataFrame:
+        """Return the coefficients as a pandas frame, the largest standardized effect first.
+
+        It is indexed by ``coef_names_``, and ends with the intercept. With several targets or over
+        two classes, its first column says which a row belongs to.
+
+        - ``column``: the column of ``X``.
+        - ``level``: the label, "(missing)" for the mark of a gap, or None for a number.
+        - ``coefficient``: in the units of ``X``; dates and durations count in days.
+        - ``standardized_effect``: the coefficient times the feature's standard deviation.
+        - ``fill``: the feature's value where its column is missing, or has an unseen label.
+        """
+        self._require_fitted()
+        return coefficient_table(self)
 
     def get_support(self, indices: bool = False) -> Any:
         """Return a mask shaped like ``coef_``, or the indices of the features that are in use."""
-        check_is_fitted(self)
+        self._require_fitted()
         mask = self.coef_ != 0
         return np.flatnonzero(np.atleast_2d(mask).any(axis=0)) if indices else mask
+
+    @property
+    def _design(self) -> Design:
+        return self._encoding_.derived(Design)
+
+    def _fit_in_memory(self, X: Any, sample_weight: Any, fit: Callable[[Any, Any], None]) -> None:
+        """Encode an opened X, and call `fit` with the table and its features."""
+        options.check_size(X)
+        X = as_table(X)
+        table = read_cells(X, declared_columns(self.categorical_features, X), compact=True)
+        check_columns(X, self, reset=True)
+        self._row_labels_ = row_labels(X)
+        if not table.kinds and self._fits_unsurveyed(X, lambda: fit(X, table.values)):
+            return
+        self._learn(X, survey_of(table, check_weights(sample_weight, X.shape[0])))
+        features = self._encoding_.coded(table, X)
+        if not self._design.is_plain:
+            features = self._design.training_matrix(features, self.fill_values_)
+        table.values = None  # It is as large as the features.
+        with naming_cells(X, self._design.source_of):
+            fit(X, features)
+
+    def _fit_in_blocks(
+        self, X: Any, groups: Any, blocks_of: Callable[[], Blocks], fit: Callable[..., None]
+    ) -> None:
+        """The same for a Dask collection. `fit` gets its columns, and blocks of features."""
+        from loofit._dask.blocks import empty_like, merged
+
+        if groups is not None:
+            raise ValueError("groups cannot be left out blockwise: a group may span blocks.")
+        if self.cv is not None:
+            raise ValueError("cv cannot be used blockwise: its splits need the rows in memory.")
+        columns = empty_like(X)
+        declared = declared_columns(self.categorical_features, columns)
+        check_columns(columns, self, reset=True)
+        self._row_labels_, self._encoding_ = None, Encoding(columns.shape[1])
+        self._require_blockwise(columns)
+        blocks = blocks_of()
+        numeric = not declared and is_plain(columns)
+        if numeric and self._fits_unsurveyed(columns, lambda: fit(columns, blocks)):
+            return
+        self._learn(columns, blocks.total(partial(_survey_of_block, declared), merged))
+        self._require_blockwise(columns)
+        read = partial(_features_of_block, self._design, self.fill_values_)
+        fit(columns, blocks.reading(read, self._design.source_of))
+
+    def _require_blockwise(self, X: Any) -> None:
+        raise NotImplementedError
+
+    def _fits_unsurveyed(self, X: Any, fit: Callable[[], None]) -> bool:
+        """Try numbers as they are, since a look for gaps would cost a pass over the rows.
+
+        The fit must then find the means itself, and be one that can be repeated.
+        """
+        centres_are_means = getattr(self, "fit_intercept", True) is True and (
+            getattr(self, "class_weight", None) is None
+        )
+        if not centres_are_means or hasattr(self.cv, "__next__"):
+            return False
+        self._encoding_ = Encoding(X.shape[1])
+        with suppress(GapError), naming_cells(X):
+            fit()
+            return True
+        return False
+
+    def _learn(self, X: Any, survey: Survey) -> None:
+        self._encoding_ = survey.encoding(X)
+        self.fill_values_ = self._design.fills(survey)
+
+    def _store_columns(self, columns: dict[str, Floats]) -> None:
+        self._scales_ = columns["scales"]
+        self.__dict__.setdefault("fill_values_", columns["centres"])
+
+    def _paths(self, paths: list[dict[str, Any]]) -> list[ElasticNetPath]:
+        names = getattr(self, "feature_names_in_", None)
+        names = names if self._design.is_plain else self.coef_names_
+        shared: dict[str, Any] = {"scales": self._scales_, "feature_names": names}
+        return [ElasticNetPath(**path | shared) for path in paths]
 
     def _search_options(
         self, X: Any, *, l2: Any, fit_intercept: Any, variant: Any = "naive", relax: bool = False
     ) -> options.SearchOptions:
+        model = options.model_options(
+            X,
+            variant=variant,
+            fit_intercept=fit_intercept,
+            standardize=self.standardize,
+            penalty_factor=self.penalty_factor,
+            positive=self.positive,
+            max_features=self.max_features,
+            bounds=self.bounds,
+        )
+        if not self._design.is_plain:
+            options.spread_over_features(model, self._design.sources)
         return {
-            "model": options.model_options(
-                X,
-                variant=variant,
-                fit_intercept=fit_intercept,
-                standardize=self.standardize,
-                penalty_factor=self.penalty_factor,
-                positive=self.positive,
-                max_features=self.max_features,
-                bounds=self.bounds,
-            ),
+            "model": model,
             "l1": numbers("l1", self.l1),
             "l2": numbers("l2", l2),
             "loo": choice("loo", self.loo, "closed-form", "exact"),
@@ -75,37 +197,58 @@ class Linear(Estimator):
         elif self.cv is not None:
             search["folds"] = check_folds(self.cv, X, y, groups)
 
-    def _refuse_splits(self, groups: Any) -> None:
-        """For a blockwise fit."""
-        if groups is not None:
-            raise ValueError("groups cannot be left out blockwise: a group may span blocks.")
-        if self.cv is not None:
-            raise ValueError("cv cannot be used blockwise: its splits need the rows in memory.")
-
     def _predictors(self, X: Any) -> Floats:
-        """Return the intercept plus X times the coefficients."""
-        with naming_columns(X):
-            return self._predictors_of(check_features(X, self, compact=True))
+        """Return the intercept plus the features of X times the coefficients."""
+        return self._predictors_of(*self._read(X, compact=True))[0]
 
-    def _predictors_of(self, values: Any) -> Floats:
+    def _predictors_of(self, X: Any, values: Any) -> tuple[Floats, Any]:
+        """Also returns the features."""
+        design, shape = self._design, (-1, *np.shape(self.coef_)[:-1])
         coef, intercept = np.atleast_2d(self.coef_), np.atleast_1d(self.intercept_)
-        flat = native.predict(values, coef, intercept, check_threads(self.n_threads))
-        return flat.reshape(-1, *np.shape(self.coef_)[:-1])
+        threads = check_threads(self.n_threads)
+        if design.is_plain:
+            with suppress(GapError), naming_cells(X):
+                return native.predict(values, coef, intercept, threads).reshape(shape), values
+        features = design.matrix(values, self.fill_values_)
+        with naming_cells(X, design.source_of):
+            sums = native.predict(features, coef, intercept, threads).reshape(-1, len(coef))
+        sums += design.unseen_effects(values, self.fill_values_, coef)
+        return sums.reshape(shape), features
 
-    def _intervals_at(self, X: Any, level: float, sample_weight: Any) -> tuple[Floats, Floats]:
-        """For a model whose predictor is its prediction."""
-        with naming_columns(X):
-            values = check_features(X, self, compact=True)
-            means = self._predictors_of(values)
-        return self._bounds_around("gaussian", means, values, level, sample_weight)
+    def _intervals_at(
+        self,
+        X: Any,
+        level: float,
+        sample_weight: Any,
+        means_from: Callable[[Floats], Floats] = np.asarray,
+    ) -> tuple[Floats, Floats]:
+        X, values = self._read(X, compact=True)
+        predictors, features = self._predictors_of(X, values)
+        design, fills, means = self._design, self.fill_values_, means_from(predictors)
+        if features is values:
+            return self._bounds_around(means, features, level, sample_weight)
+        usual = design.matrix(design.with_usual_labels(values, fills), fills)
+        bounds = self._bounds_around(means, usual, level, sample_weight)
+        spread = design.unknown_spread(values, fills, np.atleast_2d(self.coef_), self._scales_)
+        reach = ndtri((1 + level) / 2) * spread.reshape(means.shape)
+        lower, upper = (
+            np.where(
+                reach > 0,
+                means
+                + side * np.hypot(bound - means, means_from(predictors + side * reach) - means),
+                bound,
+            )
+            for side, bound in zip((-1, 1), bounds, strict=True)
+        )
+        return lower.clip(0) if self._family == "poisson" else lower, upper
 
     def _bounds_around(
-        self, family: str, means: Floats, values: Any, level: float, sample_weight: Any
+        self, means: Floats, features: Any, level: float, sample_weight: Any
     ) -> tuple[Floats, Floats]:
         rows, threads = len(means), check_threads(self.n_threads)
         weights = check_weights(sample_weight, rows)
         bounds = [
-            native_glm.interval(family, state, centres, values, level, weights, threads)
+            native_glm.interval(self._family, state, centres, features, level, weights, threads)
             for state, centres in zip(self._intervals_, means.reshape(rows, -1).T, strict=True)
         ]
         lower, upper = np.stack(bounds, axis=-1).reshape(2, *means.shape)
@@ -119,3 +262,13 @@ class Linear(Estimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
+
+
+def _survey_of_block(declared: list[int], X: Any, sample_weight: Any, **_: Any) -> Survey:
+    return survey_of(
+        read_cells(X, declared, compact=True), check_weights(sample_weight, X.shape[0])
+    )
+
+
+def _features_of_block(design: Design, fills: Floats, X: Any) -> Any:
+    return design.training_matrix(design.encoding.read(X, compact=True), fills)

@@ -5,30 +5,37 @@ from __future__ import annotations
 from typing import Any, Literal, Self
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted
 
 from loofit._base import Regressor
 from loofit._core import linear as native
 from loofit._inputs import (
     Floats,
-    check_columns,
-    check_features,
     check_groups,
     check_response,
     check_threads,
     check_weights,
     is_dask,
-    naming_columns,
 )
 from loofit._linear import options
 from loofit._linear.base import Linear
-from loofit._linear.results import ElasticNetPath, LooCurve
-from loofit._linear.summary import summarize
+from loofit._linear.results import LooCurve
+from loofit._linear.summary import summarize, summarize_targets
 from loofit._options import flag
 from loofit._progress import ProgressCallback, progress_bar
+from loofit._report import Measures, squared_error_measures
+from loofit._table.frames import opened
 
-PER_TARGET = ("coef", "intercept", "l1", "l2", "loo_error", "loo_standard_error", "n_duplicates")
-PER_ROW = ("loo_residuals", "leverage")
+PER_TARGET = (
+    "coef",
+    "intercept",
+    "l1",
+    "l2",
+    "loo_error",
+    "loo_standard_error",
+    "n_duplicates",
+    "null_error",
+)
+PER_ROW = ("loo_residuals", "leverage", "loo_predictions")
 
 
 class LinearLOO(Linear, Regressor):
@@ -36,6 +43,8 @@ class LinearLOO(Linear, Regressor):
 
     fit_intercept: bool
     relax: bool
+    loo_error_: Any
+    null_error_: Any
 
     def _ridge(self) -> tuple[Any, Any]:
         """Return l2 and the variant."""
@@ -47,6 +56,7 @@ class LinearLOO(Linear, Regressor):
         Parameters
         ----------
         X : array-like, frame, sparse matrix or Dask collection of shape (n_samples, n_features)
+            It may hold labels, dates and missing values.
         y : array-like of shape (n_samples,) or (n_samples, n_targets)
             Each target gets its own model and penalties.
         sample_weight : array-like of shape (n_samples,), optional
@@ -55,26 +65,35 @@ class LinearLOO(Linear, Regressor):
             Rows with the same label are left out together. ``cv`` gets them too.
         """
         threads = check_threads(self.n_threads)
-        with self._replacing_fit(), progress_bar(self.verbose) as progress:
-            if is_dask(X):
-                self._fit_blockwise(X, y, sample_weight, groups, threads, progress)
-                return self
-            options.check_size(X)
-            values = check_features(X, self, reset=True, compact=True)
-            search = self._options(X if hasattr(X, "columns") else values)
-            rows = values.shape[0]
-            y = check_response(y, rows, multi_output=True)
+
+        def in_memory(table: Any, features: Any) -> None:
+            search, rows = self._options(table), features.shape[0]
+            targets = check_response(y, rows, multi_output=True)
             weights, codes = check_weights(sample_weight, rows), check_groups(groups, rows)
-            self._add_splits(search, values, y, groups)
-            data = native.Data(values, y.reshape(rows, -1), weights, codes)
-            with naming_columns(X):
-                self._store(native.fit(data, search, threads, progress), multi_output=y.ndim == 2)
+            self._add_splits(search, features, targets, groups)
+            data = native.Data(features, targets.reshape(rows, -1), weights, codes)
+            fits = native.fit(data, search, threads, progress)
+            for fit, target in zip(fits, targets.reshape(rows, -1).T, strict=True):
+                fit["loo_predictions"] = target - fit["loo_residuals"]
+            self._store(fits, PER_ROW, multi_output=targets.ndim == 2)
+            self._n_rows_: int | None = rows
+
+        with self._replacing_fit(y), progress_bar(self.verbose) as progress:
+            if is_dask(X):
+                self._fit_blockwise(opened(X), y, sample_weight, groups, threads, progress)
+            else:
+                self._fit_in_memory(opened(X), sample_weight, in_memory)
         return self
 
     def summary(self) -> str:
-        """Describe the selected features, the error and the most influential rows."""
-        check_is_fitted(self)
-        return summarize(self)
+        """Describe the error beside the null model's, the leading features and influential rows."""
+        self._require_fitted()
+        if len(np.atleast_2d(self.coef_)) > 1:
+            return summarize_targets(self)
+        return summarize(self, self._measures())
+
+    def _measured(self) -> Measures:
+        return squared_error_measures(np.mean(self.loo_error_), np.mean(self.null_error_))
 
     def _predict(self, X: Any) -> Floats:
         return self._predictors(X)
@@ -98,26 +117,33 @@ class LinearLOO(Linear, Regressor):
         threads: int,
         progress: ProgressCallback | None,
     ) -> None:
-        from loofit._dask.blocks import empty_like
-        from loofit._dask.linear import fit_blockwise
+        from loofit._dask.blocks import Blocks
+        from loofit._dask.linear import dimensions_of, fit_blockwise
 
-        self._refuse_splits(groups)
-        columns = empty_like(X)
-        search = self._options(columns)
-        native.require_blockwise(search, columns.shape[1])
-        check_columns(columns, self, reset=True)
-        fits, per_row = fit_blockwise(X, y, sample_weight, search, threads, progress)
-        self._store(fits, multi_output=per_row[0].ndim == 2)
-        for name, values in zip(PER_ROW, per_row, strict=True):
-            setattr(self, f"{name}_", values)
+        def fit(columns: Any, blocks: Blocks) -> None:
+            search = self._options(columns)
+            fits, per_row = fit_blockwise(blocks, dimensions_of(y), search, threads, progress)
+            self._store(fits, (), multi_output=per_row[0].ndim == 2)
+            for name, values in zip(PER_ROW, per_row, strict=True):
+                setattr(self, f"{name}_", values)
+            self._n_rows_ = None
 
-    def _store(self, fits: list[dict[str, Any]], *, multi_output: bool) -> None:
-        for name in (*PER_TARGET, *PER_ROW, *(["cv_error"] if self.cv is not None else [])):
+        self._fit_in_blocks(
+            X, groups, lambda: Blocks("loofit-pass", X, y=y, sample_weight=sample_weight), fit
+        )
+
+    def _require_blockwise(self, X: Any) -> None:
+        native.require_blockwise(self._options(X), len(self._design.sources))
+
+    def _store(
+        self, fits: list[dict[str, Any]], per_row: tuple[str, ...], *, multi_output: bool
+    ) -> None:
+        self._store_columns(fits[0]["columns"])
+        for name in (*PER_TARGET, *per_row, *(["cv_error"] if self.cv is not None else [])):
             values = [fit[name] for fit in fits]
             axis = -1 if name in PER_ROW else 0
             setattr(self, f"{name}_", np.stack(values, axis) if multi_output else values[0])
-        names = getattr(self, "feature_names_in_", None)
-        paths = [ElasticNetPath(**fit["path"], feature_names=names) for fit in fits]
+        paths = self._paths([fit["path"] for fit in fits])
         curves = [[LooCurve(*curve) for curve in fit["curves"]] for fit in fits]
         self.path_: Any = paths if multi_output else paths[0]
         self.loo_curves_: Any = curves if multi_output else curves[0]
@@ -160,7 +186,8 @@ class ElasticNetLOO(LinearLOO):
         Without ``standardize`` the penalties apply in the units of ``X``.
     penalty_factor : array-like of shape (n_features,), mapping or Series, optional
         Multiplies both penalties, as given. 0 leaves a feature unpenalized; infinity excludes it.
-        A mapping or Series goes by column name, and a column that it does not name gets 1.
+        A mapping or Series goes by column name, and a column that it does not name gets 1. A
+        column's value holds for all its labels, and for the mark of its gaps.
     positive : bool
         Keep every coefficient at or above zero.
     bounds : (lower, upper), optional
@@ -171,6 +198,8 @@ class ElasticNetLOO(LinearLOO):
         End the path where it would first select more features than this.
     relax : bool
         Fit least squares to the selected features. Chooses by exact LOO, or by ``cv``.
+    categorical_features : array-like of int, str or bool, optional
+        Columns of labels, as numbers, names or a mask. Text and categorical types always count.
     n_threads : int, optional
         By default the available processors, capped by ``OMP_NUM_THREADS``.
     verbose : bool
@@ -179,13 +208,17 @@ class ElasticNetLOO(LinearLOO):
     Attributes
     ----------
     coef_ : ndarray of shape (n_features,)
-        In the units of ``X``. With 2-D ``y``, this and every result below gain a target axis:
-        the last for per-row results, and otherwise the first.
+        In the units of ``X``. A column of labels has an entry for each, and one with gaps a second
+        entry that marks them; ``coef_names_`` names them. With 2-D ``y``, it and the results from
+        ``intercept_`` on gain a target axis: the last for per-row results, and otherwise the first.
+    fill_values_ : ndarray of shape (n_features,)
+        What a feature is where its column is missing or has an unseen label: its mean, or for a
+        mark 1.
     intercept_, l1_, l2_ : float
-    loo_residuals_ : ndarray of shape (n_samples,)
+    loo_predictions_, loo_residuals_ : ndarray of shape (n_samples,)
         For the model as it was fitted: weighted, relaxed or by group.
-    loo_error_, loo_standard_error_ : float
-        Their weighted mean square, and its standard error.
+    loo_error_, loo_standard_error_, null_error_ : float
+        The residuals' weighted mean square; its standard error; and the variance of ``y``.
     loo_method_ : {"exact", "many-fold"}
         Where exact residuals would cost several times the rest of a large fit, each refit leaves
         out a small share of the rows instead, and ``leverage_`` is an estimate.
@@ -229,6 +262,7 @@ class ElasticNetLOO(LinearLOO):
         bounds: Any = None,
         max_features: int | None = None,
         relax: bool = False,
+        categorical_features: Any = None,
         n_threads: int | None = None,
         verbose: bool = False,
     ) -> None:
@@ -246,6 +280,7 @@ class ElasticNetLOO(LinearLOO):
         self.bounds = bounds
         self.max_features = max_features
         self.relax = relax
+        self.categorical_features = categorical_features
         self.n_threads = n_threads
         self.verbose = verbose
 
@@ -283,6 +318,7 @@ class LassoLOO(LinearLOO):
         bounds: Any = None,
         max_features: int | None = None,
         relax: bool = False,
+        categorical_features: Any = None,
         n_threads: int | None = None,
         verbose: bool = False,
     ) -> None:
@@ -298,6 +334,7 @@ class LassoLOO(LinearLOO):
         self.bounds = bounds
         self.max_features = max_features
         self.relax = relax
+        self.categorical_features = categorical_features
         self.n_threads = n_threads
         self.verbose = verbose
 

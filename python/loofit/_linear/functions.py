@@ -15,11 +15,11 @@ from loofit._inputs import (
     check_threads,
     check_weights,
     is_dask,
-    naming_columns,
 )
 from loofit._linear import options
 from loofit._linear.results import ElasticNetPath
 from loofit._options import choice, flag, number, numbers
+from loofit._table.frames import naming_cells, opened
 
 
 def enet_path(
@@ -39,7 +39,8 @@ def enet_path(
 ) -> ElasticNetPath:
     """Compute every knot of the elastic net's path, from the first down to ``l1_min``.
 
-    The other options are those of `ElasticNetLOO`, and ``y`` is a single target.
+    The other options are those of `ElasticNetLOO`, but ``X`` holds only numbers and ``y`` is a
+    single target.
 
     Examples
     --------
@@ -50,6 +51,7 @@ def enet_path(
     >>> int((path.coef_at(10.0) != 0).sum())
     4
     """
+    X = opened(X)
     model = options.model_options(
         X,
         variant=variant,
@@ -59,7 +61,7 @@ def enet_path(
         positive=positive,
         max_features=max_features,
     )
-    with naming_columns(X):
+    with naming_cells(X):
         arrays = native.path(
             _single_target(X, y, sample_weight, None),
             number("l2", l2),
@@ -109,6 +111,7 @@ def loo_residuals(
     >>> loo_residuals(*load_diabetes(return_X_y=True), l1=[10.0, 1.0]).shape
     (2, 442)
     """
+    X = opened(X)
     model = options.model_options(
         X,
         variant=variant,
@@ -118,7 +121,7 @@ def loo_residuals(
         positive=positive,
         max_features=max_features,
     )
-    with naming_columns(X):
+    with naming_cells(X):
         rows = native.loo_residuals(
             _single_target(X, y, sample_weight, groups),
             numbers("l1", l1),

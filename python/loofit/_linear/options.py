@@ -9,7 +9,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from loofit._core import linear as native
-from loofit._inputs import Floats, Folds
+from loofit._inputs import Floats, Folds, Indices
 from loofit._options import by_column, choice, flag, numbers
 
 
@@ -74,6 +74,19 @@ def model_options(
         "lower": _limits(lower, X, -np.inf),
         "upper": _limits(upper, X, np.inf),
     }
+
+
+def spread_over_features(options: ModelOptions, sources: Indices) -> None:
+    """Give every feature the values of its source column."""
+    columns = sources[-1] + 1
+    if len(options["penalty_factor"]) not in (0, columns):
+        raise ValueError(
+            f"penalty_factor has {len(options['penalty_factor'])} entries, "
+            f"but X has {columns} columns."
+        )
+    for name in ("penalty_factor", "lower", "upper"):
+        if len(options[name]) == columns:
+            options[name] = options[name][sources]
 
 
 def _limits(side: Any, X: Any, absent: float) -> Floats:

@@ -33,6 +33,8 @@ class ElasticNetPath:
         A search that selects very many features skips knots below this ``l1``. Entries there are
         exact, but the path between them is not known. Always 0 from `enet_path`.
     feature_names : ndarray of str, or None
+    scales : ndarray of shape (n_features,), or None
+        The features' standard deviations.
     """
 
     __module__ = "loofit"
@@ -48,6 +50,7 @@ class ElasticNetPath:
     offsets: NDArray[np.intp] = field(repr=False)
     features: NDArray[np.int32] = field(repr=False)
     coefficients: Floats = field(repr=False)
+    scales: Floats | None = field(repr=False, default=None)
 
     @property
     def coef(self) -> Floats:

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from sklearn.utils.validation import check_is_fitted
 
+from loofit._report import shortened
+
 if TYPE_CHECKING:
     from matplotlib.artist import Artist
     from matplotlib.axes import Axes
@@ -32,9 +34,7 @@ def require_fitted(model: Any, *kinds: type) -> None:
 
 
 def name_of(names: Any, feature: int) -> str:
-    name = f"x{feature}" if names is None else str(names[feature])
-    half = LONGEST_NAME // 2
-    return name if len(name) <= LONGEST_NAME else f"{name[:half]}…{name[1 - half :]}"
+    return shortened(f"x{feature}" if names is None else names[feature], LONGEST_NAME)
 
 
 def set_literally(text: Text, words: str) -> None:

@@ -29,8 +29,10 @@ def calibration(model: Any, *, bins: int = 10, ax: Axes | None = None) -> Axes:
     require_fitted(model, LogisticLOO)
     if not isinstance(bins, Integral) or int(bins) < 1:
         raise ValueError(f"bins must be a positive integer, got {bins!r}.")
-    if model._held_out_rows_ is None:
-        raise ValueError("model was fitted blockwise, and has not kept the class of each row.")
+    if getattr(model, "_held_out_rows_", None) is None:
+        raise ValueError(
+            "model is compact or was fitted blockwise, and has not kept the class of each row."
+        )
     codes, given = model._held_out_rows_
     weights = np.ones(len(codes)) if given is None else given / given.max()
     totals = np.bincount(codes, weights)

@@ -90,7 +90,7 @@ def fit_with_band(
     x = check_features(_safe_indexing(X, [column], axis=1))[:, 0]
     # Evenly spaced, and also as dense as the data is.
     grid = np.union1d(np.linspace(x.min(), x.max(), 200), np.quantile(x, np.linspace(0, 1, 200)))
-    queries = _along(X, column, grid, getattr(model, "_levels_", ()))
+    queries = _along(X, column, grid, model._encoding_.levels)
     prediction = model.predict(queries)
     if prediction.size != len(grid):
         raise ValueError("model has several targets, and this picture shows one.")

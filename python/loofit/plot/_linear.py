@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import scipy.sparse as sp
@@ -10,32 +10,49 @@ from sklearn.utils.validation import check_is_fitted
 
 from loofit._inputs import Floats
 from loofit._linear.base import Linear
+from loofit._linear.coefficients import output_names
 from loofit._linear.results import ElasticNetPath
-from loofit._linear.summary import most_influential
-from loofit.plot._axes import MOST_NAMED, axes_or_new, legend_beside, name_of
+from loofit._linear.summary import most_influential, row_name
+from loofit._options import choice
+from loofit._report import shortened
+from loofit.plot._axes import MOST_NAMED, axes_or_new, legend_beside, name_of, set_literally
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-def coefficient_path(model: Any, *, target: int = 0, ax: Axes | None = None) -> Axes:
-    """Draw each coefficient against ``l1``, and name the first ten features to enter.
+def coefficient_path(
+    model: Any,
+    *,
+    target: Any = 0,
+    units: Literal["standardized", "original"] = "standardized",
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw each coefficient against ``l1``, and name the ten with the largest effects.
 
     Parameters
     ----------
     model : a linear estimator, or an ElasticNetPath
-    target : int
+    target : int or name
         Which column of a 2-D ``y``, or which of over two classes.
+    units : {"standardized", "original"}
+        The effect of one standard deviation of a feature, or of one of its own units.
     """
     from matplotlib.collections import LineCollection
 
     path = model if isinstance(model, ElasticNetPath) else _result(model, "path_", target)
+    standardized = choice("units", units, "standardized", "original") == "standardized"
+    # Models of the first two formats did not keep all their scales.
+    scales = np.ones(path.n_features) if path.scales is None else path.scales
+    standardized = standardized and path.scales is not None
     ax = axes_or_new(ax)
-    at_knots = sp.csr_array(
-        (path.coefficients, path.features, path.offsets), (len(path.l1), path.n_features)
-    )
-    entered = path.features[np.sort(np.unique(path.features, return_index=True)[1])]
+    values = path.coefficients * scales[path.features] if standardized else path.coefficients
+    at_knots = sp.csr_array((values, path.features, path.offsets), (len(path.l1), path.n_features))
     chosen = None if path is model else _result(model, "l1_", target)
+    entered = path.features[np.sort(np.unique(path.features, return_index=True)[1])]
+    knot = np.abs(path.l1 - (chosen or 0)).argmin()
+    effects = np.abs(path.coef_at(path.l1[knot]) * scales)[entered]
+    entered = entered[np.argsort(-effects, kind="stable")]
     _penalty_axis(ax, "l1", path.l1, chosen)
     # Straight segments are curves on a logarithmic axis.
     pixels = np.linspace(ax.bbox.min, ax.bbox.max, 400)
@@ -51,11 +68,12 @@ def coefficient_path(model: Any, *, target: int = 0, ax: Axes | None = None) -> 
     lines = [ax.plot(*curve(j).T)[0] for j in entered[:MOST_NAMED]]
     legend_beside(ax, lines, [name_of(path.feature_names, j) for j in entered[:MOST_NAMED]])
     stage = ", before the least-squares refit" if getattr(model, "relax", False) else ""
-    ax.set(ylabel="coefficient, in the units of X", title=f"Path at l2 = {path.l2:.3g}{stage}")
+    label = "standardized coefficient" if standardized else "coefficient, in the units of X"
+    ax.set(ylabel=label, title=f"Path at l2 = {path.l2:.3g}{stage}")
     return ax
 
 
-def loo_curves(model: Any, *, target: int = 0, ax: Axes | None = None) -> Axes:
+def loo_curves(model: Any, *, target: Any = 0, ax: Axes | None = None) -> Axes:
     """Draw the error that chose the model against ``l1``, for each ``l2`` that was tried.
 
     Dots are the measured errors, lines what was minimized, and the band is one standard error.
@@ -64,13 +82,13 @@ def loo_curves(model: Any, *, target: int = 0, ax: Axes | None = None) -> Axes:
     Parameters
     ----------
     model : a linear estimator
-    target : int
+    target : int or name
         Which column of a 2-D ``y``, or which of over two classes.
     """
     curves = [curve for curve in _result(model, "loo_curves_", target) if len(curve.l1)]
     ax = axes_or_new(ax)
     kind = "cross-validated" if hasattr(model, "cv_error_") else "leave-one-out"
-    ax.set_ylabel(f"{kind} mean {getattr(model, '_error_name', 'squared error')}")
+    ax.set_ylabel(f"{kind} mean {model._error_name}")
     if all(len(curve.l1) == 1 for curve in curves):
         l2 = np.array([curve.l2 for curve in curves])
         ax.plot(l2, [curve.error[0] for curve in curves], "o-", clip_on=False)
@@ -98,15 +116,15 @@ def loo_curves(model: Any, *, target: int = 0, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def loo_diagnostics(model: Any, *, target: int = 0, ax: Axes | None = None) -> Axes:
+def loo_diagnostics(model: Any, *, target: Any = 0, ax: Axes | None = None) -> Axes:
     """Draw each row's leave-one-out residual against its leverage.
 
-    The most influential rows are numbered.
+    The most influential rows are named by their labels.
 
     Parameters
     ----------
     model : a linear estimator
-    target : int
+    target : int or name
         Which column of a 2-D ``y``, or which of over two classes.
     """
     residuals, leverage = (
@@ -118,20 +136,27 @@ def loo_diagnostics(model: Any, *, target: int = 0, ax: Axes | None = None) -> A
     ax.plot(leverage, residuals, ".", alpha=0.5)
     for row in most_influential(residuals, leverage):
         at = (leverage[row], residuals[row])
-        ax.annotate(str(row), at, xytext=(3, 3), textcoords="offset points", fontsize="small")
+        text = ax.annotate("", at, xytext=(3, 3), textcoords="offset points", fontsize="small")
+        set_literally(text, shortened(row_name(model, row)))
     ax.set(xlabel="leverage", ylabel="leave-one-out residual")
     return ax
 
 
-def _result(model: Any, name: str, target: int, *, per_row: bool = False) -> Any:
+def _result(model: Any, name: str, target: Any, *, per_row: bool = False) -> Any:
     if not isinstance(model, Linear):
         raise TypeError(f"model must be a fitted linear estimator, got {type(model).__name__}.")
     check_is_fitted(model)
-    targets = len(np.atleast_2d(model.coef_))
+    names = output_names(model)
+    targets = len(names)
+    if not isinstance(target, int | np.integer) and target in names:
+        target = names.index(target)
     if target not in range(targets):
-        raise ValueError(f"target must be from 0 to {targets - 1}, got {target!r}.")
+        raise ValueError(
+            f"target must be from 0 to {targets - 1}, or a name such as {names[0]!r}, "
+            f"got {target!r}."
+        )
     if not hasattr(model, name):
-        raise ValueError(f"model has no {name}: a saved Dask fit leaves out its per-row results.")
+        raise ValueError(f"model has no {name}: it is compact, or a saved Dask fit.")
     value = getattr(model, name)
     # The classes of one model share all but their paths and residuals.
     shared = hasattr(model, "classes_") and (

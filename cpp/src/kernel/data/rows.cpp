@@ -26,18 +26,6 @@ constexpr double kFarthestValidation = 1e12;
 
 }  // namespace
 
-void check_values(const char* name, MatrixView values, Workers& workers) {
-  const Index block = block_count(262'144, values.cols);
-  for (Index first = 0; first < values.rows; first += block) {
-    workers.checkpoint();
-    for (Index j = 0; j < values.cols; ++j) {
-      for (Index i = first; i < std::min(values.rows, first + block); ++i) {
-        if (!(std::abs(values(i, j)) <= kLargestValue)) require_finite(name, values(i, j), i, j);
-      }
-    }
-  }
-}
-
 Rows::Rows(const KernelData& data, Workers& workers, MatrixView X_val, VectorView y_val)
     : grouped(!data.groups.empty()), X_(data.X), X_val_(X_val), sample_weight_(data.sample_weight) {
   require_not_empty("X", X_.rows, X_.cols);
@@ -54,12 +42,16 @@ Rows::Rows(const KernelData& data, Workers& workers, MatrixView X_val, VectorVie
             X_.cols, " columns");
     categorical[j] = true;
   }
-  check_values("X", X_, workers);
-  check_values("y", MatrixView::column(data.y), workers);
+  gaps = gaps_of(data, workers);
+  filled_ = Filled("X", data.X, gaps, workers);
+  X_ = filled_.view();
+  categorical.resize(X_.cols, true);
+  require_finite("y", MatrixView::column(data.y));
   if (X_val.rows > 0) {
-    require(X_val.cols == X_.cols, "X_val has ", X_val.cols, " columns, but X has ", X_.cols);
-    check_values("X_val", X_val, workers);
-    check_values("y_val", MatrixView::column(y_val), workers);
+    require(X_val.cols == columns(), "X_val has ", X_val.cols, " columns, but X has ", columns());
+    filled_val_ = Filled("X_val", X_val, gaps, workers);
+    X_val_ = filled_val_.view();
+    require_finite("y_val", MatrixView::column(y_val));
   }
 
   keep_weighted(data.sample_weight);

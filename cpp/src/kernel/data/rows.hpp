@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "kernel/data/gaps.hpp"
 #include "kernel/data/points.hpp"
 #include "linalg/matrix.hpp"
 #include "loofit/kernel.hpp"
@@ -16,17 +17,18 @@ constexpr Index kMostFeatures = 100'000;
 constexpr Index kMostUnscreenedFeatures = 500;
 constexpr Index kMostLocalLinearFeatures = 50;
 
-/// Rejects NaN, infinity and huge values, and can be interrupted.
-void check_values(const char* name, MatrixView values, Workers& workers);
-
 /// The checked input of a fit: the training rows that have weight, then any validation rows.
 class Rows {
  public:
   Rows(const KernelData& data, Workers& workers, MatrixView X_val = {}, VectorView y_val = {});
+  Rows(const Rows&) = delete;
+  Rows& operator=(const Rows&) = delete;
 
   [[nodiscard]] Index count() const { return length(y); }
   [[nodiscard]] Index training() const { return length(source_); }
+  /// The columns of X, and then the marks of their gaps.
   [[nodiscard]] Index features() const { return X_.cols; }
+  [[nodiscard]] Index columns() const { return length(gaps.fills); }
   [[nodiscard]] double x(Index row, Index feature) const {
     return row < training() ? X_(source_[row], feature) : X_val_(row - training(), feature);
   }
@@ -55,6 +57,7 @@ class Rows {
   Grouping units;
   bool grouped;
   std::vector<bool> categorical;
+  Gaps gaps;
   double y_span = 0;  ///< The range of `y`.
   double y_mean = 0;
   double y_scale = 0;  ///< The standard deviation, which is 0 for a constant.
@@ -64,6 +67,7 @@ class Rows {
   void keep_weighted(VectorView sample_weight);
   void standardize(VectorView response, VectorView y_val);
 
+  Filled filled_, filled_val_;
   MatrixView X_;
   MatrixView X_val_;
   VectorView sample_weight_;

@@ -14,15 +14,15 @@ constexpr Index kLongestRun = 32;
 /// Adds up the stages in order, for queries sorted so that those of a tile are close.
 class Evaluator {
  public:
-  Evaluator(const JointComponent& joint, const std::vector<bool>& categorical, Points queries,
-            Wanted wanted, Workers& workers)
+  Evaluator(const JointComponent& joint, const std::vector<double>& scales,
+            const std::vector<bool>& categorical, Points queries, Wanted wanted, Workers& workers)
       : joint_(joint),
+        scales_(scales),
         categorical_(categorical),
         queries_(queries),
         dims_(queries.dims),
         wanted_(wanted),
-
-        order_(spatial_order(queries, {joint.scales.end() - dims_, joint.scales.end()}, workers)) {
+        order_(spatial_order(queries, {scales.end() - dims_, scales.end()}, workers)) {
     const Index stages = stage_count(joint);
     for (Index s = 0; s < stages; ++s)
       first_values_.push_back(first_values_.back() + joint.stage_spans[2 * s + 1]);
@@ -43,9 +43,7 @@ class Evaluator {
 
  private:
   [[nodiscard]] KernelForm form() const { return {joint_.kernel, joint_.gaussian}; }
-  [[nodiscard]] const double* scales(Index stage) const {
-    return joint_.scales.data() + stage * dims_;
-  }
+  [[nodiscard]] const double* scales(Index stage) const { return scales_.data() + stage * dims_; }
   [[nodiscard]] Points centres(Index stage) const {
     return {joint_.centres.data() + joint_.stage_spans[2 * stage] * dims_,
             joint_.stage_spans[2 * stage + 1], dims_};
@@ -141,22 +139,22 @@ class Evaluator {
   }
 
   const JointComponent& joint_;
+  const std::vector<double>& scales_;
   const std::vector<bool>& categorical_;
   Points queries_;
   Index dims_;
   Wanted wanted_;
-
   std::vector<Index> order_;
-
   std::vector<Index> first_values_ = {0};
   Evaluation result_;
 };
 
 }  // namespace
 
-Evaluation evaluate(const JointComponent& joint, const std::vector<bool>& categorical,
-                    Points queries, Wanted wanted, Workers& workers) {
-  return Evaluator(joint, categorical, queries, wanted, workers).run(workers);
+Evaluation evaluate(const JointComponent& joint, const std::vector<double>& scales,
+                    const std::vector<bool>& categorical, Points queries, Wanted wanted,
+                    Workers& workers) {
+  return Evaluator(joint, scales, categorical, queries, wanted, workers).run(workers);
 }
 
 }  // namespace loofit::kernel

@@ -20,9 +20,10 @@ struct Evaluation {
       slopes;  ///< For `gradient`: queries x the component's features, by coordinate.
 };
 
-/// `queries` and `categorical` have an entry for each of the component's features. With `mass`,
-/// sums are not formed.
-Evaluation evaluate(const JointComponent& joint, const std::vector<bool>& categorical,
-                    Points queries, Wanted wanted, Workers& workers);
+/// `queries` and `categorical` have an entry for each of the component's features, and `scales`
+/// stand in for its own. With `mass`, sums are not formed.
+Evaluation evaluate(const JointComponent& joint, const std::vector<double>& scales,
+                    const std::vector<bool>& categorical, Points queries, Wanted wanted,
+                    Workers& workers);
 
 }  // namespace loofit::kernel

@@ -33,7 +33,7 @@ Vector residuals_without(const Ids& hidden, const Rows& rows, FeatureMaps maps,
     const IdSpan some = slice(all, first, kBlockRows);
     const std::vector<double> at = maps.coordinates(rows, some, joint.features, workers);
     const Evaluation found =
-        evaluate(joint, rows.categorical_among(joint.features),
+        evaluate(joint, joint.scales, rows.categorical_among(joint.features),
                  {at.data(), some.size, length(joint.features)}, Wanted::sum, workers);
     for (Index i = 0; i < some.size; ++i)
       residuals[first + i] = validation.baselines.back().residual(rows, first + i) - found.sums[i];

@@ -1,5 +1,7 @@
 #include "kernel/model/components.hpp"
 
+#include <map>
+
 #include "kernel/data/baseline.hpp"
 #include "kernel/data/feature_maps.hpp"
 
@@ -10,11 +12,23 @@ namespace {
 constexpr Index kBlockCoordinates = 1'048'576;
 constexpr Index kLargestBlock = 131'072;
 
+std::map<Ids, Ids> by_unknown_features(Index rows, Span<Filled::Unknown> unknown) {
+  std::map<Ids, Ids> groups;
+  const Filled::Unknown* next = unknown.begin();
+  for (Index row = 0; row < rows; ++row) {
+    Ids features;
+    for (; next != unknown.end() && next->row == row; ++next) features.push_back(next->feature);
+    groups[features].push_back(row);
+  }
+  return groups;
+}
+
 class Adder {
  public:
-  Adder(const KernelParts& model, MatrixView X, Wanted wanted)
+  Adder(const KernelParts& model, MatrixView X, Wanted wanted, Span<Filled::Unknown> unknown)
       : model_(model),
         X_(X),
+        rows_by_unknown_(by_unknown_features(X.rows, unknown)),
         wanted_(wanted),
         stages_(wanted == Wanted::sum_by_stage ? stage_count(model) : 1) {
     sums.values.assign(stages_ * X.rows, model.intercept);
@@ -45,22 +59,13 @@ class Adder {
   }
 
   void add(const JointComponent& joint, Workers& workers) {
-    const std::vector<bool> flags = categorical_flags(model_.inputs);
-    std::vector<bool> categorical;
-    categorical.reserve(joint.features.size());
-    for (const Index feature : joint.features) categorical.push_back(flags[feature]);
-    const Index dims = length(joint.features);
-    const Index block = std::min(kLargestBlock, block_count(kBlockCoordinates, dims));
-    for (Index first = 0; first < X_.rows; first += block) {
-      const Index count = std::min(block, X_.rows - first);
-      std::vector<double> points(count * dims);
-      for (Index k = 0; k < dims; ++k) {
-        const Curve map(model_.inputs.maps, joint.features[k]);
-        for (Index i = 0; i < count; ++i)
-          points[i * dims + k] = coordinate(map, X_(first + i, joint.features[k]), categorical[k]);
+    for (const auto& [unknown, rows] : rows_by_unknown_) {
+      std::vector<double> scales = joint.scales;
+      for (Index at = 0; at < length(scales) && !unknown.empty(); ++at) {
+        const Index feature = joint.features[at % length(joint.features)];
+        if (std::count(unknown.begin(), unknown.end(), feature) > 0) scales[at] = 0;
       }
-      add_block(joint, evaluate(joint, categorical, {points.data(), count, dims}, wanted_, workers),
-                first);
+      add_rows(joint, scales, rows, workers);
     }
     stages_done_ += stage_count(joint);
   }
@@ -68,17 +73,40 @@ class Adder {
   Sums sums;
 
  private:
-  void add_block(const JointComponent& joint, const Evaluation& found, Index first) {
-    const Index count = length(found.masses), dims = length(joint.features);
-    std::copy(found.masses.begin(), found.masses.end(), &sums.masses[first]);
+  void add_rows(const JointComponent& joint, const std::vector<double>& scales, const Ids& rows,
+                Workers& workers) {
+    const std::vector<bool> flags = categorical_flags(model_.inputs);
+    std::vector<bool> categorical;
+    categorical.reserve(joint.features.size());
+    for (const Index feature : joint.features) categorical.push_back(flags[feature]);
+    const Index dims = length(joint.features);
+    const Index block = std::min(kLargestBlock, block_count(kBlockCoordinates, dims));
+    for (Index first = 0; first < length(rows); first += block) {
+      const IdSpan some = slice(rows, first, block);
+      std::vector<double> points(some.size * dims);
+      for (Index k = 0; k < dims; ++k) {
+        const Curve map(model_.inputs.maps, joint.features[k]);
+        for (Index i = 0; i < some.size; ++i)
+          points[i * dims + k] = coordinate(map, X_(some[i], joint.features[k]), categorical[k]);
+      }
+      add_block(
+          joint,
+          evaluate(joint, scales, categorical, {points.data(), some.size, dims}, wanted_, workers),
+          some);
+    }
+  }
+
+  void add_block(const JointComponent& joint, const Evaluation& found, IdSpan rows) {
+    const Index count = rows.size, dims = length(joint.features);
+    for (Index i = 0; i < count; ++i) sums.masses[rows[i]] = found.masses[i];
     const Index start = wanted_ == Wanted::sum_by_stage ? stages_done_ : 0;
     for (Index s = start; s < stages_; ++s) {
       const double* values = &found.sums[std::min(s - start, stage_count(joint) - 1) * count];
       for (Index i = 0; i < count; ++i)
-        sums.values[s * X_.rows + first + i] += model_.y_scale * values[i];
+        sums.values[s * X_.rows + rows[i]] += model_.y_scale * values[i];
     }
     for (Index at = 0; at < length(found.slopes); ++at) {
-      const Index row = first + at / dims, j = joint.features[at % dims];
+      const Index row = rows[at / dims], j = joint.features[at % dims];
       const double slope = model_.y_scale * found.slopes[at];
       if (slope != 0)
         sums.slopes[row * X_.cols + j] += slope * Curve(model_.inputs.maps, j).slope(X_(row, j));
@@ -87,6 +115,7 @@ class Adder {
 
   const KernelParts& model_;
   MatrixView X_;
+  std::map<Ids, Ids> rows_by_unknown_;
   Wanted wanted_;
   Index stages_;
   Index stages_done_ = 0;
@@ -108,8 +137,9 @@ Index stage_count(const KernelParts& model) {
   return stages;
 }
 
-Sums sum_components(const KernelParts& model, MatrixView X, Wanted wanted, Workers& workers) {
-  Adder adder(model, X, wanted);
+Sums sum_components(const KernelParts& model, MatrixView X, Wanted wanted, Workers& workers,
+                    Span<Filled::Unknown> unknown) {
+  Adder adder(model, X, wanted, unknown);
   for (const KernelComponent& component : model.components) {
     std::visit([&](const auto& one) { adder.add(one, workers); }, component);
   }

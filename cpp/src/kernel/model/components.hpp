@@ -1,6 +1,7 @@
 // The sum of a model's components at given rows, before the link.
 #pragma once
 
+#include "kernel/data/gaps.hpp"
 #include "kernel/joint/evaluate.hpp"
 
 namespace loofit::kernel {
@@ -19,8 +20,9 @@ struct Sums {
   std::vector<double> slopes;  ///< For `gradient`: rows x features.
 };
 
-/// The values of X must have been checked.
-Sums sum_components(const KernelParts& model, MatrixView X, Wanted wanted, Workers& workers);
+/// X has a column for every feature, and no gaps. Its `unknown` values take no part.
+Sums sum_components(const KernelParts& model, MatrixView X, Wanted wanted, Workers& workers,
+                    Span<Filled::Unknown> unknown = {});
 
 /// The prediction for a sum.
 inline double through_link(Link link, double sum) {

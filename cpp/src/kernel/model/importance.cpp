@@ -16,7 +16,7 @@ std::vector<double> feature_importances(const JointComponent& joint, const Basel
                                         const Rows& rows, const FeatureMaps& maps,
                                         Workers& workers) {
   const Index dims = length(joint.features);
-  std::vector<double> shares(rows.features());
+  std::vector<double> shares(rows.columns());
   std::vector<Index> open;
   for (Index j = 0; j < dims; ++j) {
     if (joint.scales[length(joint.scales) - dims + j] > 0 && maps.varies(joint.features[j]))
@@ -24,7 +24,7 @@ std::vector<double> feature_importances(const JointComponent& joint, const Basel
   }
   if (rows.y_scale == 0) return shares;
   if (open.size() == 1 && baseline.line.coef.empty() && baseline.labels.empty()) {
-    shares[joint.features[open[0]]] = 1;
+    shares[column_of(rows.gaps, joint.features[open[0]])] = 1;
     return shares;
   }
 
@@ -46,7 +46,7 @@ std::vector<double> feature_importances(const JointComponent& joint, const Basel
     for (Index i = 0; i < pairs; ++i) queries[(k * pairs + i) * dims + j] = at_other[i * dims + j];
   }
   const std::vector<double> sums =
-      evaluate(joint, rows.categorical_among(joint.features),
+      evaluate(joint, joint.scales, rows.categorical_among(joint.features),
                {queries.data(), length(queries) / dims, dims}, Wanted::sum, workers)
           .sums;
   for (Index j = 0; j < rows.features(); ++j) {
@@ -54,7 +54,7 @@ std::vector<double> feature_importances(const JointComponent& joint, const Basel
     for (Index i = 0; i < pairs; ++i) {
       double change = sums[block_of[j] * pairs + i] - sums[i];
       change += baseline.term(j, rows.x(other[i], j)) - baseline.term(j, rows.x(own[i], j));
-      shares[j] += rows.capped_weights[own[i]] * change * change;
+      shares[column_of(rows.gaps, j)] += rows.capped_weights[own[i]] * change * change;
     }
   }
   const double total = std::accumulate(shares.begin(), shares.end(), 0.0);

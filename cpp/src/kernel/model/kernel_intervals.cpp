@@ -1,5 +1,7 @@
 #include "kernel/model/kernel_intervals.hpp"
 
+#include <array>
+
 #include "kernel/data/feature_maps.hpp"
 #include "linear/model/query_leverage.hpp"
 #include "resampling/intervals.hpp"
@@ -84,6 +86,28 @@ WidthModel widths_without_label(const KernelParts& model, const Rows& rows, cons
   return calibrate_constant(errors * (1 + 1 / std::sqrt(2 * (count - 1))), labels, workers);
 }
 
+/// Adds what each unknown value could change, as seen at a few values that it might have.
+void add_unknown_values(const KernelParts& model, const Filled& queries, Vector& unknown,
+                        Workers& workers) {
+  constexpr std::array kDeviations = {-1.4, -0.45, 0.45, 1.4};
+  constexpr Index kTries = kDeviations.size(), kBlock = 4096;
+  const MatrixView X = queries.view();
+  for (Index first = 0; first < length(queries.unknown); first += kBlock) {
+    const Index count = std::min(kBlock, length(queries.unknown) - first);
+    const Matrix tries = Matrix::NullaryExpr(count * kTries, X.cols, [&](Index i, Index j) {
+      const auto [row, feature] = queries.unknown[first + i / kTries];
+      return X(row, j) +
+             (j == feature ? kDeviations.at(i % kTries) * model.inputs.gaps.deviations[j] : 0);
+    });
+    const Sums sums = sum_components(model, view_of(tries), Wanted::sum, workers);
+    for (Index i = 0; i < count; ++i) {
+      const Eigen::Array4d own(&sums.values[i * kTries]);
+      double& size = unknown[queries.unknown[first + i].row];
+      size = std::hypot(size, (own - own.mean()).matrix().stableNorm() / std::sqrt(kTries));
+    }
+  }
+}
+
 }  // namespace
 
 KernelIntervals calibrate_intervals(const KernelParts& model, const Rows& rows,
@@ -122,14 +146,16 @@ KernelIntervals calibrate_intervals(const KernelParts& model, const Rows& rows,
   return intervals;
 }
 
-Interval intervals_at(const KernelParts& model, MatrixView X, double level,
+Interval intervals_at(const KernelParts& model, const Filled& queries, double level,
                       VectorView sample_weight, Workers& workers) {
+  const MatrixView X = queries.view();
   const KernelIntervals& intervals = model.intervals;
   const Widths widths(intervals.widths, level, sample_weight, X.rows);
-  const Sums sums = sum_components(model, X, Wanted::sum, workers);
+  const Sums sums = sum_components(model, X, Wanted::sum, workers, queries.unknown);
   Vector unknown = as_eigen(sums.masses).unaryExpr([&](double mass) {
     return unknown_at(model, intervals.thin_mass, mass);
   });
+  add_unknown_values(model, queries, unknown, workers);
   for (const KernelComponent& component : model.components) {
     if (const auto* line = std::get_if<LinearComponent>(&component)) {
       unknown = unknown.binaryExpr(uncertainty_of(*line, X, workers),

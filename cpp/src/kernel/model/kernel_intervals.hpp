@@ -13,7 +13,7 @@ KernelIntervals calibrate_intervals(const KernelParts& model, const Rows& rows,
                                     const HeldOut& held_out, const std::vector<Baseline>& baselines,
                                     const Ids& features, Index tuned, Workers& workers);
 
-Interval intervals_at(const KernelParts& model, MatrixView X, double level,
+Interval intervals_at(const KernelParts& model, const Filled& queries, double level,
                       VectorView sample_weight, Workers& workers);
 
 }  // namespace loofit::kernel

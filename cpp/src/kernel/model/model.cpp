@@ -41,7 +41,7 @@ void check_component(const JointComponent& joint, Index features) {
                  "gaussian");
   require_intact(
       joint.degree == 0 || (joint.degree == 1 && joint.gaussian == GaussianForm::nearest &&
-                            length(joint.features) <= kMostLocalLinearFeatures),
+                            length(joint.features) <= 2 * kMostLocalLinearFeatures),
       "degree");
   require_intact(is_size(joint.damping), "damping");
   require_intact(is_size(joint.reach), "reach");
@@ -70,6 +70,11 @@ void check_parts(const KernelParts& model) {
   require_intact(well_formed(model.inputs.maps) && model.inputs.maps.offsets.size() > 1, "maps");
   const Index features = length(model.inputs.maps.offsets) - 1;
   require_intact(all_within(model.inputs.categorical, Index{0}, features - 1), "categorical");
+  const Gaps& gaps = model.inputs.gaps;
+  require_intact(length(gaps.fills) + length(gaps.marked) == features && are_finite(gaps.fills) &&
+                     gaps.deviations.size() == gaps.fills.size() && are_sizes(gaps.deviations) &&
+                     all_within(gaps.marked, Index{0}, length(gaps.fills) - 1),
+                 "gaps");
   for (const KernelComponent& component : model.components) {
     std::visit([&](const auto& one) { check_component(one, features); }, component);
   }

@@ -28,7 +28,7 @@ L1Grid::Settings grid_settings(const ElasticNetOptions& options, CurveKey key) {
 }  // namespace
 
 Measure measure_of(const ElasticNetOptions& options) {
-  if (!options.cv.empty() || options.n_folds) return Measure::cross_validation;
+  if (has_cv(options)) return Measure::cross_validation;
   return options.relax || options.loo == LooMethod::exact ? Measure::exact : Measure::closed_form;
 }
 
@@ -116,6 +116,8 @@ ElasticNetFit describe(const Candidate& chosen, Search::Result result, Workers& 
   fit.coef.resize(problem.size());
   for (Index i = 0; i < solution.coef.size(); ++i)
     fit.coef[solution.features[i]] = solution.coef[i];
+  fit.columns = problem.x_scaling.columns();
+  fit.null_error = problem.y_scale() * problem.y_scale();
   fit.curves = std::move(result.curves);
   for (LooCurve& curve : fit.curves) {
     if (curve.l2 == fit.l2) {

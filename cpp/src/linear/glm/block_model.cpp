@@ -237,6 +237,7 @@ GlmFit minimize_model(const GlmPass& request, const BlockModel<const double>& mo
   fit.intercept = {restate(fit.coef, coef)};
   fit.coef = as_std(coef);
   fit.family = request.family;
+  fit.columns = {request.centres, request.scales};
   return fit;
 }
 

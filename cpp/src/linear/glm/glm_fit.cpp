@@ -16,20 +16,17 @@ Affine in_data_units(const GlmChoice& chosen, Affine output) {
   const Scaling& x = chosen.solver.problem.scaling;
   const Loss::Traits& traits = chosen.solver.loss.traits;
   const ModelOptions& model = chosen.solver.options.model;
-  output.intercept = traits.level + traits.eta_unit * output.intercept;
-  for (Index i = 0; i < output.solution.coef.size(); ++i) {
-    const Index j = output.solution.features[i];
-    const double unit = traits.eta_unit / x.scale[j];
-    double& coef = output.solution.coef[i];
-    require(std::isnormal(unit) && std::isfinite(coef * unit), "y and column ", j,
-            " of X differ too much in scale for a coefficient to be stored");
+  auto& [features, coef] = output.solution;
+  for (Index i = 0; i < coef.size(); ++i) {
+    const Index j = features[i];
     // A coefficient on its bound is exactly that.
     const auto [lowest, highest] = chosen.penalty.range(j);
-    coef = coef <= lowest || coef >= highest ? entry_for(coef < 0 ? model.lower : model.upper, j, 0)
-                                             : coef * unit;
-    output.intercept -= coef * (x.origin[j] + x.mean[j]);
+    coef[i] = coef[i] <= lowest || coef[i] >= highest
+                  ? entry_for(coef[i] < 0 ? model.lower : model.upper, j, 0)
+                  : x.coefficient(j, coef[i], traits.eta_unit);
   }
-  require(std::isfinite(output.intercept), "X and y are too large for the intercept to be stored");
+  output.intercept = x.intercept(traits.level + traits.eta_unit * output.intercept, features.data(),
+                                 coef.data(), coef.size());
   return output;
 }
 
@@ -146,6 +143,7 @@ GlmFit describe(const GlmChoice& chosen, Workers& workers) {
       fit.coef[k * features + solution.features[i]] = solution.coef[i];
     fit.intercept.push_back(intercept);
   }
+  fit.columns = chosen.solver.problem.scaling.columns();
   fit.paths = paths_of(chosen, workers);
   fit.curves = chosen.search.curves;
   return fit;

@@ -20,17 +20,9 @@ template <class Id>
 double to_data_units(const Problem& problem, double rescale, const Id* features, double* coef,
                      Index size) {
   const Scaling& x = problem.x_scaling;
-  double shift = 0;
-  for (Index i = 0; i < size; ++i) {
-    const Index j = features[i];
-    const double unit = problem.y_scale() / x.scale[j];
-    require(std::isnormal(unit) && std::isfinite(rescale * coef[i] * unit), "y and column ", j,
-            " of X differ too much in scale for a coefficient to be stored");
-    coef[i] *= rescale * unit;
-    shift += coef[i] * (x.origin[j] + x.mean[j]);
-  }
-  require(std::isfinite(shift), "X and y are too large for the intercept to be stored");
-  return (problem.y_scaling.origin[0] - shift) + problem.y_scaling.mean[0];
+  for (Index i = 0; i < size; ++i)
+    coef[i] = x.coefficient(features[i], rescale * coef[i], problem.y_scale());
+  return x.intercept(problem.y_scaling.origin[0], features, coef, size) + problem.y_scaling.mean[0];
 }
 
 template double to_data_units(const Problem&, double, const Index*, double*, Index);

@@ -1,0 +1,1 @@
+"""What only repeating the whole fit can tell."""

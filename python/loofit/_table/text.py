@@ -1,0 +1,50 @@
+"""Recognizes numbers and dates that were read as text, which would be lost as labels."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from typing import Any
+
+_NUMBER = re.compile(
+    r"[<>~≤≥(]?\s*[-+\u2212]?[$€£¥]?\s*-?(\d+([,.'\s]\d{2,3})*([.,]\d*)?|[.,]\d+)"
+    r"([eE][-+]?\d+)?\s*[%$€£)]?"
+)
+_DATE = re.compile(
+    r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d\d(\d\d)?|\d\d?:\d\d(:\d\d)?)([ T.].*)?"
+)
+_PLACEHOLDERS = {"", "-", "--", ".", "?", "na", "n/a", "#n/a", "nan", "nat", "null", "none"}
+EXAMINED = 1000
+"""So many of the commonest labels speak for a column."""
+MANY_VALUES = 10
+"""With more distinct values than this, they count whatever their share of the rows."""
+
+
+def require_labels(counts: Counter[Any], title: str) -> None:
+    """Raise unless a text column, whose labels occur so often, is meant as labels."""
+    common = [
+        (label, str(label).strip(), count)
+        for label, count in counts.most_common(EXAMINED)
+        if label is not None
+    ]
+    meant = [entry for entry in common if entry[1].lower() not in _PLACEHOLDERS]
+    rows = sum(count for _, _, count in meant)
+    for kind, pattern in (("dates", _DATE), ("numbers", _NUMBER)):
+        found = {label: count for label, text, count in meant if pattern.fullmatch(text)}
+        if 2 * sum(found.values()) > rows or len(found) > max(MANY_VALUES, len(meant) / 2):
+            others = [label for label, _, _ in common if label not in found]
+            odd = [label for label in found if kind == "numbers" and not _is_float(label)]
+            offending = ", ".join(map(repr, others[:1] + odd[:1]))
+            raise ValueError(
+                f"{title} is text, but holds mostly {kind}, such as {next(iter(found))!r}"
+                f"{f', and also {offending}' if offending else ''}. Convert it to {kind}, or name "
+                "it in categorical_features if they are labels."
+            )
+
+
+def _is_float(label: Any) -> bool:
+    try:
+        float(label)
+    except (ValueError, TypeError):
+        return False
+    return True
