@@ -48,6 +48,7 @@ docs: .venv-test/tools
 bench: .venv-bench/loofit
 	-.venv-bench/bin/pip install -q kernelsmooth
 	-.venv-bench/bin/pip install -q bbai
+	-.venv-bench/bin/pip install -q catboost lightgbm interpret-core
 	-.venv-bench/bin/pip install -q dask-ml
 	-$(PYTHON) -m venv .venv-adelie && .venv-adelie/bin/pip install -q adelie
 	.venv-bench/bin/python -m bench --seed $(SEED) --filter '$(FILTER)' --chart build/speed.png

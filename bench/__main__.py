@@ -5,7 +5,19 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
-from bench import blocks, breadth, chart, families, field, frames, kernel, linear, machine
+from bench import (
+    bands,
+    blocks,
+    breadth,
+    chart,
+    ensembles,
+    families,
+    field,
+    frames,
+    kernel,
+    linear,
+    machine,
+)
 from bench.report import Report
 
 
@@ -16,7 +28,18 @@ def main() -> None:
     parser.add_argument("--chart", type=Path, help="draw the headline ratios into this file")
     arguments = parser.parse_args()
     report = Report(arguments.seed, arguments.filter)
-    for section in (linear, field, families, frames, kernel, breadth, machine, blocks):
+    for section in (
+        linear,
+        field,
+        families,
+        frames,
+        kernel,
+        ensembles,
+        bands,
+        breadth,
+        machine,
+        blocks,
+    ):
         section.run(report)
     print(f"\nMissed: {'; '.join(report.missed) or 'nothing'}")
     if arguments.chart:

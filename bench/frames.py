@@ -87,8 +87,7 @@ def assessment(report: Report) -> None:
             f"frames, assess over truth, {rows} x {columns}",
             ratios[:2] / ratios[2],
         )
-        report.check(name, assessed, at_least=0.95, details=f"loo_error_ {own:.3f}")
-        report.check(name, assessed, at_most=1.15)
+        report.check(name, assessed, at_least=0.95, at_most=1.15, details=f"loo_error_ {own:.3f}")
     X, y = tables.BINARY[0].load()
     rng = np.random.default_rng(report.seed)
     found = [assess(LogisticLOO(l2=0), X[:80], rng.permutation(y[:80])) for _ in range(20)]

@@ -41,11 +41,11 @@ class Report:
         at_most: float | None = None,
         details: str = "",
     ) -> None:
-        target, holds = "", True
-        if at_least is not None:
-            target, holds = f">= {at_least:.4g}", value >= at_least
-        if at_most is not None:
-            target, holds = f"<= {at_most:.4g}", value <= at_most
+        holds = (at_least is None or value >= at_least) and (at_most is None or value <= at_most)
+        limits = {">=": at_least, "<=": at_most}
+        target = " ".join(
+            f"{sign} {limit:.4g}" for sign, limit in limits.items() if limit is not None
+        )
         if not holds:
             self.missed.append(name)
         verdict = ("ok" if holds else "MISS") if target else ""

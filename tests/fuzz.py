@@ -18,7 +18,7 @@ REFUSALS = re.compile(
     "contains (NaN|infinity|a value beyond)|orders of magnitude|at least 2|zero (for|on) all"
     "|too (much in scale|large)|so much in scale|y has a range|overflows|limit|max_features"
     "|variant='corrected'|l1 is fixed|give only one|two splits|sums to more"
-    "|one class|no positive count|no events|with bounds"
+    "|one class|no positive count|no events|with bounds|terms cannot"
 )
 
 
@@ -67,6 +67,11 @@ def model_options(rng, p):
     )  # fmt: skip
 
 
+def classes(rng, y):
+    ranks = np.unique(np.nan_to_num(y), return_inverse=True)[1]
+    return pick(rng, ranks * pick(rng, 2, 3, 6) // (ranks.max() + 1), np.minimum(ranks, 2))
+
+
 def other_loss(rng, kind, X, y, search, rows):
     n, p = X.shape
     options = model_options(rng, p) | {k: v for k, v in search.items() if k != "relax"}
@@ -74,9 +79,8 @@ def other_loss(rng, kind, X, y, search, rows):
     y = np.nan_to_num(y)
     ranks = np.unique(y, return_inverse=True)[1]
     if kind == 0:
-        labels = pick(rng, ranks * pick(rng, 2, 3, 6) // (ranks.max() + 1), np.minimum(ranks, 2))
         model = loofit.LogisticLOO(**options, **some(rng, class_weight="balanced"))
-        queries = [model.fit(X, labels, **rows).predict_proba(X)]
+        queries = [model.fit(X, classes(rng, y), **rows).predict_proba(X)]
     elif kind == 1:
         offset = some(rng, offset=rng.normal(pick(rng, 0, 50), pick(rng, 0.1, 3), n))
         model = loofit.PoissonLOO(**options).fit(X, pick(rng, ranks, abs(y)), **rows, **offset)
@@ -111,8 +115,9 @@ def call(seed):
     )  # fmt: skip
     penalty = [pick(rng, 0, 0.1, 0.1 * magnitude(rng)) for _ in range(2)]
     kernel = pick(rng, "gaussian", "epanechnikov", "tricube", "uniform")
-    kind = rng.integers(11)
-    if kind not in (4, 5) and X.dtype == np.float64 and rng.random() < 0.3:
+    terms = pick(rng, "additive", "joint")
+    kind = rng.integers(12)
+    if kind not in (4, 5, 11) and X.dtype == np.float64 and rng.random() < 0.3:
         X = sp.csr_array(X)
     labels = some(rng, categorical_features=[0]) if not sp.issparse(X) else {}
     linear = model_options(rng, p) | some(rng, variant="corrected")
@@ -124,6 +129,12 @@ def call(seed):
         elif kind == 1:
             method = pick(rng, "exact", "closed-form")
             results = [loofit.loo_residuals(X, y, *penalty, method=method, **linear, **rows)]
+        elif kind == 11:
+            model = loofit.KernelEnsembleClassifier(
+                **some(rng, terms=terms, kernel=kernel, damping=0, cv=2, class_weight="balanced"),
+                **labels,
+            ).fit(X, classes(rng, y), **rows)
+            results = [model.predict_proba(X), model.validation_loss_]
         elif kind > 5:
             results = other_loss(
                 rng, kind - 6, X, y, search | some(rng, l2=penalty[1]) | labels, rows
@@ -134,13 +145,17 @@ def call(seed):
                 3: loofit.LassoLOO(**model_options(rng, p), **search, **labels),
                 4: loofit.KernelEnsembleRegressor(
                     **some(rng, kernel=kernel, start="range", damping=0, base="linear", cv=2),
-                    **some(rng, shrink=rng.random(), patience=0, categorical_features=[0]),
+                    **some(
+                        rng, shrink=rng.random(), patience=0, terms=terms, categorical_features=[0]
+                    ),
                 ),
                 5: loofit.KernelRegressor(
                     **some(rng, kernel=kernel, degree=1, bandwidth=magnitude(rng))
                 ),
             }[kind].fit(X, y, **rows)
             results = [model.predict(X), *model.predict_interval(X)]
+            if kind > 3:
+                results += model.confidence_interval(X[:5], gradient=bool(rng.random() < 0.3))
     except ValueError as error:
         if not REFUSALS.search(str(error)):
             raise

@@ -6,7 +6,15 @@ from matplotlib import pyplot
 from sklearn.exceptions import NotFittedError
 
 from bench import workloads
-from loofit import ElasticNetLOO, KernelEnsembleRegressor, LassoLOO, enet_path, plot
+from loofit import (
+    ElasticNetLOO,
+    KernelEnsembleClassifier,
+    KernelEnsembleRegressor,
+    KernelRegressor,
+    LassoLOO,
+    enet_path,
+    plot,
+)
 
 NAMES = ["$a_b", "größe", r"$\oops$", "_hidden", "50% <b>"]
 X, Y = workloads.linear(150, 5, 5, rho=0, snr=30)
@@ -30,7 +38,9 @@ def test_coefficient_path(ax):
     names = drawn_legend(ax)
     assert sorted(names) == sorted(NAMES)
     l1, coef = ax.lines[0].get_data()
-    np.testing.assert_allclose(coef, path.coef_at(l1)[:, NAMES.index(names[0])], atol=1e-12)
+    np.testing.assert_allclose(
+        coef, (path.coef_at(l1) * X.std(axis=0))[:, NAMES.index(names[0])], atol=1e-12
+    )
     assert (l1.min(), l1.max()) == pytest.approx((0, path.l1[0]))
 
 
@@ -91,7 +101,46 @@ def test_models_with_nothing_to_show_still_draw(ax):
 
 
 def test_the_wrong_model_is_named():
-    with pytest.raises(TypeError, match="must be a fitted KernelEnsembleRegressor, got LassoLOO"):
+    with pytest.raises(
+        TypeError, match=r"must be a fitted KernelEnsembleRegressor.*, got LassoLOO"
+    ):
         plot.stages(LassoLOO())
     with pytest.raises(NotFittedError):
         plot.loo_curves(LassoLOO())
+
+
+@pytest.mark.parametrize("make", [KernelEnsembleRegressor, KernelRegressor])
+def test_effects_and_surface(make):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(
+        {
+            "$x$": rng.uniform(size=400),
+            "day": pd.Timestamp("2020") + pd.to_timedelta(rng.integers(0, 99, 400), "D"),
+            "kind": rng.choice(["$a", "b", None], 400),
+        }
+    )
+    y = 4 * table["$x$"] + table.day.dt.month + (table.kind == "b") + rng.normal(0, 0.1, 400)
+    table.loc[::20, "$x$"] = np.nan
+    model = make().fit(table, y)
+    panels = plot.effects(model, table, y, features=list(table))
+    assert [panel.get_xlabel() for panel in panels] == list(table)
+    (x, partial), (grid, curve) = (line.get_data() for line in panels[0].lines)
+    np.testing.assert_allclose(curve, 4 * (grid - np.nanmean(x)), atol=0.4)
+    assert np.nanstd(partial - 4 * x) < 0.25
+    panels[0].figure.canvas.draw()
+    for pair in (None, ["kind", "$x$"]):
+        plot.surface(model, table, pair).figure.canvas.draw()
+
+
+def test_a_band_is_drawn_through_partial_residuals(ax):
+    y = X[:, 0] + 10 * X[:, 1]
+    plot.fit_with_band(LassoLOO().fit(X, y), X, y, ax=ax)
+    x, dots = ax.lines[0].get_data()
+    assert np.std(dots - x) < 0.01
+
+
+def test_pictures_of_the_kernel_classifier():
+    model = KernelEnsembleClassifier().fit(FRAME, np.digitize(Y, np.quantile(Y, [0.3, 0.6])))
+    assert plot.effects(model, FRAME, target=2)[0].get_ylabel() == "effect on score of 2"
+    for drawn in (plot.calibration(model), plot.stages(model), plot.surface(model, FRAME)):
+        drawn.figure.canvas.draw()

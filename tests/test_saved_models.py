@@ -24,16 +24,21 @@ def test_saved_models_open_whole(estimator, version):
     np.testing.assert_allclose(model.predict(queries), prediction, rtol=1e-5)
     np.testing.assert_allclose(model.predict_interval(queries), interval, rtol=1e-5)
     assert set(vars(model)) - {"feature_names_in_"} == set(vars(estimator().fit(X, Y)))
+    assert "null model" in model.compact().summary()
 
 
-@pytest.mark.parametrize("version", range(2, FORMAT + 1))
 @pytest.mark.parametrize(
-    ("name", "method", "arguments"),
+    ("version", "name", "method", "arguments"),
     [
-        ("LogisticLOO", "predict_proba", []),
-        ("PoissonLOO", "predict_interval", []),
-        ("HuberLOO", "predict_interval", []),
-        ("CoxLOO", "predict_survival", [[1, 2]]),
+        (version, *case)
+        for first, *case in [
+            (2, "LogisticLOO", "predict_proba", []),
+            (2, "PoissonLOO", "predict_interval", []),
+            (2, "HuberLOO", "predict_interval", []),
+            (2, "CoxLOO", "predict_survival", [[1, 2]]),
+            (3, "KernelEnsembleClassifier", "predict_proba", []),
+        ]
+        for version in range(first, FORMAT + 1)
     ],
 )
 def test_saved_models_of_the_other_losses_open(version, name, method, arguments):

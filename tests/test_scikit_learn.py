@@ -13,7 +13,7 @@ from sklearn.utils.estimator_checks import (
 )
 
 from bench import workloads
-from loofit import CoxLOO, HuberLOO, LogisticLOO, PoissonLOO
+from loofit import CoxLOO, HuberLOO, KernelEnsembleClassifier, LogisticLOO, PoissonLOO
 
 X, Y = workloads.linear(120, 3, 2, snr=30)
 EXPECTED_FAILURES = {
@@ -28,6 +28,11 @@ def test_estimator_checks(estimator):
     results = check_estimator(estimator(), expected_failed_checks=expected)
     assert {r["check_name"] for r in results if r["status"] == "xfail"} == set(expected)
     check_dataframe_column_names_consistency(estimator.__name__, estimator())
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
+def test_estimator_checks_of_the_kernel_classifier():
+    test_estimator_checks(KernelEnsembleClassifier)
 
 
 class CoxOfOneColumn(CoxLOO):

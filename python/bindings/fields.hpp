@@ -79,10 +79,28 @@ inline auto fields_of(const JointComponent& /*tag*/) {
                     LOOFIT_FIELD(stage_spans), LOOFIT_FIELD(values));
 }
 
+inline auto fields_of(const TermAxis& /*tag*/) {
+  using T = TermAxis;
+  return std::tuple(LOOFIT_FIELD(feature), LOOFIT_FIELD(mark), LOOFIT_FIELD(knots),
+                    LOOFIT_FIELD(coordinates), LOOFIT_FIELD(width), LOOFIT_FIELD(neighbours));
+}
+
+inline auto fields_of(const Term& /*tag*/) {
+  using T = Term;
+  return std::tuple(LOOFIT_FIELD(axes), LOOFIT_FIELD(values), LOOFIT_FIELD(masses),
+                    LOOFIT_FIELD(kernels));
+}
+
+inline auto fields_of(const TermsComponent& /*tag*/) {
+  using T = TermsComponent;
+  return std::tuple(LOOFIT_FIELD(levels), LOOFIT_FIELD(axes), LOOFIT_FIELD(terms),
+                    LOOFIT_FIELD(weight));
+}
+
 inline auto fields_of(const KernelIntervals& /*tag*/) {
   using T = KernelIntervals;
   return std::tuple(LOOFIT_FIELD(widths), LOOFIT_FIELD(thin_mass), LOOFIT_FIELD(unseen_features),
-                    LOOFIT_FIELD(unseen));
+                    LOOFIT_FIELD(unseen), LOOFIT_FIELD(joint_share), LOOFIT_FIELD(clustering));
 }
 
 inline auto fields_of(const KernelParts& /*tag*/) {

@@ -26,7 +26,7 @@ py::object to_state(const T& value) {
     return py::cast(value);
   } else if constexpr (std::is_same_v<T, KernelComponent>) {
     py::object state = std::visit([](const auto& one) { return to_state(one); }, value);
-    state["kind"] = std::array{"linear", "labels", "joint"}.at(value.index());
+    state["kind"] = std::array{"linear", "labels", "joint", "terms"}.at(value.index());
     return state;
   } else if constexpr (!kIsVector<T>) {
     py::dict state;
@@ -71,6 +71,7 @@ T from_state(const py::handle& state) {
   } else if constexpr (std::is_same_v<T, KernelComponent>) {
     const auto kind = state["kind"].cast<std::string>();
     if (kind == "joint") return from_state<JointComponent>(state);
+    if (kind == "terms") return from_state<TermsComponent>(state);
     if (kind == "labels") return from_state<LabelComponent>(state);
     if (kind == "linear") return from_state<LinearComponent>(state);
     throw py::cast_error("unknown kind");

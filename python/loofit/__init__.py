@@ -6,6 +6,7 @@ from loofit._glm.cox import CoxLOO
 from loofit._glm.huber import HuberLOO
 from loofit._glm.logistic import LogisticLOO
 from loofit._glm.poisson import PoissonLOO
+from loofit._kernel.classifier import KernelEnsembleClassifier
 from loofit._kernel.ensemble import KernelEnsembleRegressor
 from loofit._kernel.single import KernelRegressor
 from loofit._linear.estimators import ElasticNetLOO, LassoLOO
@@ -22,6 +23,7 @@ __all__ = [
     "ElasticNetLOO",
     "ElasticNetPath",
     "HuberLOO",
+    "KernelEnsembleClassifier",
     "KernelEnsembleRegressor",
     "KernelRegressor",
     "LassoLOO",

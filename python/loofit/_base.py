@@ -15,7 +15,7 @@ from loofit._formats import FORMAT, migrated
 from loofit._inputs import Floats, check_level, check_response, check_weights, is_dask
 from loofit._report import Measures
 from loofit._table.cells import as_table
-from loofit._table.encoding import Encoding
+from loofit._table.encoding import Encoded, Encoding
 from loofit._table.frames import check_columns, opened, target_names
 
 
@@ -59,6 +59,8 @@ class Estimator(BaseEstimator):
 
     def _read(self, X: Any, name: str = "X", *, compact: bool = False) -> tuple[Any, Any]:
         """Return queries as a table, and as numbers in the fitted encoding."""
+        if isinstance(X, Encoded):
+            return X.values, X.values
         X = as_table(opened(X), name)
         check_columns(X, self, reset=False)
         return X, self._encoding_.read(X, name, compact=compact)

@@ -130,6 +130,8 @@ def ranking_measures(codes: Indices, chances: Floats, weights: Floats | None) ->
     """Of the rows that have `chances`."""
     weights = np.isfinite(chances[:, 0]) * (1.0 if weights is None else weights)
     chances, totals = np.nan_to_num(chances), np.bincount(codes, weights)
+    if not totals.any():
+        return {}
     accuracy = np.average(chances.argmax(axis=1) == codes, weights=weights)
     measures = {"accuracy": (float(accuracy), totals.max() / totals.sum())}
     if np.count_nonzero(totals) < 2:

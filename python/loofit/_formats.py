@@ -114,6 +114,8 @@ def _from_format_2(state: State) -> None:
     """Every model gained an encoding of its columns, and what it needs to read a gap."""
     if "penalty_factor" in state:
         state["categorical_features"] = None
+    if "shrink" in state:
+        state["terms"] = "joint"
     if "n_features_in_" not in state:
         return
     state.pop("_label_kinds_", None)
@@ -124,6 +126,10 @@ def _from_format_2(state: State) -> None:
         _add_linear_columns(state)
     else:
         _add_gaps(state["_model_"]["inputs"])
+        state["_model_"]["intervals"] |= {"joint_share": 1.0, "clustering": 1.0}
+        state |= {"loo_predictions_": None, "null_error_": state["_model_"]["y_scale"] ** 2}
+        if "shrink" in state:
+            state["joint_share_"] = 1.0
 
 
 def _add_linear_columns(state: State) -> None:

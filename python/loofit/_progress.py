@@ -21,7 +21,8 @@ def progress_bar(verbose: bool) -> Iterator[ProgressCallback | None]:
     with tqdm(unit=" steps") as bar:
 
         def show(stage: str, done: int, total: int) -> None:
-            bar.total, bar.n = total or None, done
+            # A total may be an estimate.
+            bar.total, bar.n = max(total, done) if total else None, done
             bar.set_description(stage)
 
         yield show

@@ -46,7 +46,7 @@ def test_stages_and_validation_loss_match_brute_force():
     y = np.sin(6 * X[:, 0]) + X[:, 1] + rng.normal(0, 0.2, 300)
     weights /= weights.mean()
     folds = list(KFold(3).split(X))
-    model = KernelEnsembleRegressor(exact=True, cv=folds).fit(X, y, weights)
+    model = KernelEnsembleRegressor(terms="joint", exact=True, cv=folds).fit(X, y, weights)
     queries = rng.uniform(-0.2, 1.2, size=(50, 2))
     expected = list(staged_sums(X, y, weights, model.bandwidths_, queries))
     assert_allclose(list(model.staged_predict(queries)), expected, atol=1e-9)
@@ -61,7 +61,7 @@ def test_stages_and_validation_loss_match_brute_force():
 
 
 def test_each_stage_narrows_one_bandwidth():
-    bandwidths = KernelEnsembleRegressor(shrink=0.8).fit(*smooth(400, 4)).bandwidths_
+    bandwidths = KernelEnsembleRegressor(terms="joint", shrink=0.8).fit(*smooth(400, 4)).bandwidths_
     before, after = bandwidths[:-1], bandwidths[1:]
     assert np.isinf(bandwidths[0]).all()
     assert_array_equal((after != before).sum(axis=1), 1)
@@ -74,15 +74,16 @@ def test_cells_stay_close_to_the_exact_sum(columns):
     rng = np.random.default_rng(columns)
     X, queries = rng.uniform(size=(1000, columns)), rng.uniform(size=(200, columns))
     y = np.sin(8 * X[:, 0]) + X[:, 1:].sum(axis=1) ** 2 + rng.normal(0, 0.3, 1000)
-    model = KernelEnsembleRegressor().fit(X, y)
+    model = KernelEnsembleRegressor(terms="joint").fit(X, y)
     *_, exact = staged_sums(X, y, np.ones(1000), model.bandwidths_, queries)
     assert rmse(model.predict(queries) - exact) < 0.02 * y.std()
 
 
-def test_merged_rows_lose_little_and_report_their_error():
+@pytest.mark.parametrize("terms", ["auto", "joint"])
+def test_merged_rows_lose_little_and_report_their_error(terms):
     X, y = smooth(100_000, 3)
     queries, truth = smooth(30_000, 3, seed=1)
-    model = KernelEnsembleRegressor().fit(X, y)
+    model = KernelEnsembleRegressor(terms=terms).fit(X, y)
     error = rmse(model.predict(queries) - truth)
     assert error < 0.305
     assert_allclose(np.sqrt(model.validation_loss_[-1]), error, rtol=0.02)

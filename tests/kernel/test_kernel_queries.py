@@ -13,6 +13,8 @@ variants = pytest.mark.parametrize(
     "template",
     [
         KernelEnsembleRegressor(),
+        KernelEnsembleRegressor(terms="additive"),
+        KernelEnsembleRegressor(terms="joint"),
         KernelEnsembleRegressor(base="linear"),
         KernelEnsembleRegressor(kernel="tricube", start="range"),
         KernelEnsembleRegressor(damping=0),

@@ -4,8 +4,8 @@
 //
 //     NW(v; c)(x) = sum_i w_i v_i / (sum_i w_i + damping).
 //
-// The ensemble starts from the mean of y and adds NW(residual; c) stage by stage. Each stage
-// narrows one bandwidth, chosen by the validation error.
+// An ensemble starts from the mean of y and adds NW(residual; c) stage by stage, with ever narrower
+// bandwidths. Its joint stages span all features at once, and its terms one or two at a time.
 #pragma once
 
 #include <cstdint>
@@ -36,6 +36,8 @@ struct KernelEnsembleOptions {
   enum class Start { infinite, range };
   /// What the stages are added to: the mean of y, or an elastic net tuned by leave-one-out.
   enum class Base { kernel, linear };
+  /// `automatic` averages the other two, and is `joint` with Start::range or a single feature.
+  enum class Terms { automatic, additive, joint };
 
   std::vector<double> shrink = {0.9};  ///< Factors in (0, 1); the one that validates best is kept.
   Kernel kernel = Kernel::gaussian;
@@ -53,6 +55,8 @@ struct KernelEnsembleOptions {
   std::vector<Fold> folds;
   MatrixView X_val;
   VectorView y_val;
+
+  Terms terms = Terms::automatic;
 };
 
 struct KernelRegressionOptions {
@@ -117,7 +121,35 @@ struct JointComponent {
   std::vector<double> values;      ///< For each stage in turn, its centres' weighted residuals.
 };
 
-using KernelComponent = std::variant<LinearComponent, LabelComponent, JointComponent>;
+/// The cells of a grid along one column: one for each knot, and a last one for any other label or a
+/// gap. Between numeric knots values are interpolated, and beyond them held.
+struct TermAxis {
+  Index feature = 0;
+  Index mark = -1;                  ///< The feature that marks its gaps, if any.
+  std::vector<double> knots;        ///< Ascending: values, or labels.
+  std::vector<double> coordinates;  ///< Of the knots, from 0 to 1. Empty for labels.
+  double width = 1e6;               ///< Of the narrowest kernel along it, in coordinates,
+  std::vector<double> neighbours;   ///< and the weight under that kernel at each cell.
+};
+
+/// A function of one or two features. Its cells go row by row, with the first axis down.
+struct Term {
+  std::vector<Index> axes;
+  std::vector<double> values;   ///< Stages x cells, from the stage that began it. Their mean is 0.
+  std::vector<double> masses;   ///< The weight of the rows in each cell.
+  std::vector<double> kernels;  ///< For each: a width along every axis, then its steps' length.
+};
+
+/// A level plus a sum of terms, in units of `y_scale`. It holds no training row.
+struct TermsComponent {
+  std::vector<double> levels;  ///< After each stage.
+  std::vector<TermAxis> axes;
+  std::vector<Term> terms;
+  double weight = 1;  ///< Of all rows.
+};
+
+using KernelComponent =
+    std::variant<LinearComponent, LabelComponent, JointComponent, TermsComponent>;
 
 /// How the sum of the components becomes a prediction.
 enum class Link { identity };
@@ -128,6 +160,9 @@ struct KernelIntervals {
   /// For some categorical features, the errors where the label was not seen in training.
   std::vector<Index> unseen_features;
   std::vector<WidthModel> unseen;
+  double joint_share = 1;  ///< As in KernelStages.
+  /// What groups, copies and uneven weights multiply the standard error of a mean by.
+  double clustering = 1;
 };
 
 /// A fitted model as plain data: prediction = link(intercept + the sum of the components).
@@ -154,19 +189,34 @@ class KernelModel {
   std::shared_ptr<const KernelParts> parts_;
 };
 
-struct KernelEnsembleFit {
-  KernelModel model;
+/// Terms and joint stages go side by side, so that each stage takes both a share of their way.
+struct KernelStages {
   Index n_stages = 0;
   double shrink = 0;
-  std::vector<double> bandwidths;       ///< Stages x features, row-major, in the units of X.
-  std::vector<double> validation_loss;  ///< Mean squared error after each stage.
+  std::vector<double> bandwidths;  ///< Stages x features, row-major, in the units of X: the least.
+  std::vector<double> validation_loss;  ///< Mean squared error, or deviance, after each stage.
   std::vector<double> feature_importances;
+  /// Row-major, from the folds that tested each row, and NaN if none did. For classes, the scores.
+  std::vector<double> loo_predictions;
+  double null_error = 0;   ///< The validation loss without features.
+  double joint_share = 0;  ///< Of the prediction; the terms have the rest.
+};
+
+struct KernelEnsembleFit : KernelStages {
+  KernelModel model;
+};
+
+struct KernelClassifierFit : KernelStages {
+  /// The log-odds of the second of two classes, or with more classes a score for each.
+  std::vector<KernelModel> scores;
 };
 
 struct KernelRegressionFit {
   KernelModel model;
   std::vector<double> bandwidth;
   double loo_error = 0;  ///< Mean squared leave-one-out residual.
+  double null_error = 0;
+  std::vector<double> loo_predictions;  ///< NaN for a row that was not left out.
 };
 
 using KernelInterval = Interval;
@@ -178,6 +228,11 @@ KernelEnsembleFit fit_kernel_ensemble(const KernelData& data,
                                       const KernelEnsembleOptions& options = {},
                                       const Execution& execution = {});
 
+/// y and y_val number the classes from 0. The base is the classes' shares, and the start infinite.
+KernelClassifierFit fit_kernel_classifier(const KernelData& data,
+                                          const KernelEnsembleOptions& options = {},
+                                          const Execution& execution = {});
+
 KernelRegressionFit fit_kernel_regression(const KernelData& data,
                                           const KernelRegressionOptions& options = {},
                                           const Execution& execution = {});
@@ -186,6 +241,14 @@ KernelRegressionFit fit_kernel_regression(const KernelData& data,
 
 std::vector<double> predict(const KernelModel& model, MatrixView X,
                             const Execution& execution = {});
+
+/// Rows x classes, row-major.
+std::vector<double> predict_proba(const KernelClassifierFit& fit, MatrixView X,
+                                  const Execution& execution = {});
+
+/// Rows x terms, row-major: what each of the model's terms adds, in the order of its parts.
+std::vector<double> term_effects(const KernelModel& model, MatrixView X,
+                                 const Execution& execution = {});
 
 /// Stages x rows, row-major: the prediction after each stage.
 std::vector<double> staged_predict(const KernelModel& model, MatrixView X,
@@ -200,7 +263,20 @@ std::vector<double> predict_gradient(const KernelModel& model, MatrixView X,
 KernelInterval predict_interval(const KernelModel& model, MatrixView X, double level = 0.9,
                                 const Execution& execution = {}, VectorView sample_weight = {});
 
-/// The sum of the last stage's kernel weights, where an average row at the query counts 1.
+// Standard errors that allow for bias as well as variance, so that normal bands from them hold
+// their level on average over the domain of the rows.
+
+/// Of the predictions.
+std::vector<double> standard_errors(const KernelModel& model, MatrixView X,
+                                    const Execution& execution = {});
+/// Of the gradient, and in its layout.
+std::vector<double> gradient_errors(const KernelModel& model, MatrixView X,
+                                    const Execution& execution = {});
+/// Of what one column adds at its values in X, on average over the other columns.
+std::vector<double> effect_errors(const KernelModel& model, MatrixView X, Index column,
+                                  const Execution& execution = {});
+
+/// The sum of the narrowest kernel's weights, where an average row at the query counts 1.
 std::vector<double> effective_neighbors(const KernelModel& model, MatrixView X,
                                         const Execution& execution = {});
 

@@ -19,6 +19,8 @@ struct Outcome {
 std::unique_ptr<Loss> squared_loss(Vector y);
 std::unique_ptr<Loss> gaussian_loss(const Outcome& outcome);
 std::unique_ptr<Loss> logistic_loss(const Outcome& outcome);
+/// For so many classes, of which y need not hold all.
+std::unique_ptr<Loss> logistic_loss(const Vector& y, Index classes);
 std::unique_ptr<Loss> poisson_loss(const Outcome& outcome);
 std::unique_ptr<Loss> cox_loss(const Outcome& outcome, Ties ties);
 std::unique_ptr<Loss> huber_loss(const Outcome& outcome, double threshold);

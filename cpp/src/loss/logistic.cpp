@@ -57,7 +57,12 @@ struct ManyClasses {
 
 std::unique_ptr<Loss> logistic_loss(const Outcome& outcome) {
   const auto y = as_eigen(outcome.data.y);
-  const auto classes = static_cast<Index>(y.maxCoeff()) + 1;
+  std::unique_ptr<Loss> loss = logistic_loss(y, static_cast<Index>(y.maxCoeff()) + 1);
+  for (const double label : outcome.data.y) loss->kinds.push_back(static_cast<Index>(label));
+  return loss;
+}
+
+std::unique_ptr<Loss> logistic_loss(const Vector& y, Index classes) {
   std::unique_ptr<Loss> loss;
   if (classes <= 2) {
     loss = std::make_unique<RowLoss<TwoClasses>>(2 * y.array() - 1);
@@ -68,7 +73,6 @@ std::unique_ptr<Loss> logistic_loss(const Outcome& outcome) {
     loss->traits.ignores_level = true;
   }
   loss->traits.can_separate = true;
-  for (const double label : outcome.data.y) loss->kinds.push_back(static_cast<Index>(label));
   return loss;
 }
 

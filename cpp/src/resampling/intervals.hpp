@@ -60,16 +60,22 @@ class Widths {
     const bool weighted = !weights_.empty() && weights_[query.row] > 0;
     const WidthModel& model = weighted ? model_.weighted : model_.plain;
     const double log_weight = weighted ? log_ratio(weights_[query.row], model_.weight_unit) : 0;
-    double noise = model.size;
+    const double size = noise(model, query.prediction, log_weight, feature) *
+                        spread(model.weight_power, log_weight, query.leverage);
+    return (weighted ? weighted_score_ : plain_score_) * std::hypot(size, query.unknown);
+  }
+
+  template <class Feature>
+  static double noise(const WidthModel& model, double prediction, double log_weight,
+                      const Feature& feature) {
+    double size = model.size;
     for (Index c = 0; c < length(model.inputs); ++c) {
       const Index input = model.inputs[c];
-      std::optional<double> value =
-          input == WidthModel::kPrediction ? query.prediction : log_weight;
+      std::optional<double> value = input == WidthModel::kPrediction ? prediction : log_weight;
       if (input >= 0) value = feature(input);
-      if (value) noise *= Curve(model.curves, c).held(*value);
+      if (value) size *= Curve(model.curves, c).held(*value);
     }
-    const double size = noise * spread(model.weight_power, log_weight, query.leverage);
-    return (weighted ? weighted_score_ : plain_score_) * std::hypot(size, query.unknown);
+    return size;
   }
 
   static double log_ratio(double weight, double unit) { return std::log(weight) - std::log(unit); }

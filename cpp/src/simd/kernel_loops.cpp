@@ -359,8 +359,11 @@ void differentiate(const Neighbourhood<T>& tile, const LocalFit<T>& fit, const E
   for (Index k = 0; k < tile.count; ++k) {
     Lanes<T> weight = row(fit.measures, k);
     if constexpr (S == Shape::gaussian) weight = -weight;
-    if constexpr (S == Shape::truncated)
-      weight *= T(-8) / weight.max(kTiny<T>).sqrt().sqrt().sqrt();
+    // Its measure is still the squared distance.
+    if constexpr (S == Shape::truncated) {
+      const Lanes<T> base = (T(1) - weight).max(T(0));
+      weight = T(-8) * base * base.square().cube();
+    }
     row(fit.measures, k) = weight * effect(k, fit.columns + 2 * Index{tile.near[k]});
   }
   std::fill_n(fit.slopes, tile.open * kLanes, T(0));
@@ -378,7 +381,8 @@ LOOFIT_FLATTEN void shaped_fit(const Neighbourhood<T>& tile, const LocalFit<T>& 
   const Lanes<T> shift = row(fit.shift);
   alignas(64) T totals[2 * kLanes] = {};
   accumulate<2>(tile.near, tile.count, fit.columns, 2, totals, [=](Index k) -> Lanes<T> {
-    if constexpr (is_radial(S)) row(measures, k) = profile(row(measures, k) - shift);
+    if constexpr (S == Shape::truncated) return profile(row(measures, k));
+    if constexpr (S == Shape::gaussian) row(measures, k) = profile(row(measures, k) - shift);
     return row(measures, k);
   });
   row(fit.mass) = row(+totals);

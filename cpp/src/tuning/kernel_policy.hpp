@@ -89,6 +89,13 @@ struct KernelPolicy {
   /// A steep local plane is followed so many standard deviations from the mean of its rows, times
   /// the root of one plus their weight. Further out, a few close rows would give it any slope.
   double plane_reach = 2;
+  /// A feature is replicated if its distinct values have so many rows on average. Replicates
+  /// predict each other at any bandwidth, so nothing would judge a local line between them. Its
+  /// bandwidth is therefore at least this share of their widest gap, which makes its slope smooth.
+  Index replicates = 3;
+  double least_share_of_gap = 0.55;
+  /// Where the widest gap is so many times the mean one, evenly spaced values are tried too.
+  double uneven_gaps = 1.2;
 };
 
 inline constexpr KernelPolicy kKernelPolicy;

@@ -3,32 +3,37 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from numbers import Integral
-from typing import Any, Literal, Self
-
-import numpy as np
-from sklearn.utils import check_random_state
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from loofit._core import kernel as native
-from loofit._inputs import Floats, check_folds, check_response, check_threads
-from loofit._kernel.base import Kernel, KernelEstimator, kernel_name
-from loofit._options import choice, flag, integer, number, numbers
-from loofit._progress import progress_bar
+from loofit._inputs import Floats, check_response, check_weights
+from loofit._kernel.base import KernelRegression
+from loofit._kernel.stages import Ensemble, require_both
 from loofit._table.frames import naming_cells, opened
 
+if TYPE_CHECKING:
+    import pandas as pd
 
-class KernelEnsembleRegressor(KernelEstimator):
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class KernelEnsembleRegressor(Ensemble, KernelRegression):
     """A sum of ever narrower kernel estimates, each fitted to the residuals of those before.
 
-    Each stage narrows one bandwidth, chosen on held-out rows. Wide stages cover gaps and edges;
-    narrow ones refine where the data is dense, and fall silent elsewhere.
+    Wide stages cover gaps and edges; narrow ones refine where the data is dense, and fall silent
+    elsewhere. Held-out rows choose how far the bandwidths shrink.
 
     Parameters
     ----------
+    terms : {"auto", "additive", "joint"}
+        "additive" builds terms, each a function of one or two features on a grid, and keeps no
+        training row. "joint" builds stages on all features at once, narrowing one at a time. "auto"
+        builds terms and then a few joint stages; with one feature or ``start="range"`` it is
+        "joint". ``shrink``, ``kernel`` and ``exact`` concern joint stages alone.
     shrink : float or sequence of float
-        The factor, strictly between 0 and 1, by which a stage narrows a bandwidth. Of several,
-        the one that validates best is kept. The uniform kernel needs few stages, so with an
-        automatic ``patience`` it tries 0.6 too.
+        The factor, strictly between 0 and 1, by which a stage narrows a bandwidth; beside terms, by
+        up to its 4.5th power. Of several, the one that validates best is kept. The uniform kernel
+        needs few stages, so with an automatic ``patience`` it tries 0.6 too.
     kernel : {"gaussian", "epanechnikov", "tricube", "uniform"}
         A Gaussian bandwidth is a standard deviation; any other is the radius of the support.
     start : {"infinite", "range"}
@@ -36,7 +41,8 @@ class KernelEnsembleRegressor(KernelEstimator):
         widest of those that validate about equally well. "range" is the published rule: every
         feature as it is, from a bandwidth equal to its range, and always the best candidate.
     cv : int, splitter or iterable of (train, test) indices
-        An integer draws random folds that keep ``groups``, or else copies of a row, together.
+        An integer draws random folds that keep ``groups``, or else copies of a row, together. For
+        terms, over seven splits are merged into seven.
     patience : "auto" or int
         How many stages to go on for without progress, before cutting back to the best one.
         "auto" also goes on while the held-out residuals show structure.
@@ -61,10 +67,17 @@ class KernelEnsembleRegressor(KernelEstimator):
     Attributes
     ----------
     bandwidths_ : ndarray of shape (n_stages, n_features)
-        In the units of ``X``; infinite while a feature is ignored. For a feature that was evened
-        out, the average over the middle half of its values.
+        The narrowest so far, in the units of ``X``; infinite while a feature is ignored. For a
+        feature that was evened out, the average over the middle half of its values.
     n_stages_ : int
+        Terms and joint stages go side by side: each stage takes both a share of their way.
     shrink_ : float
+    joint_share_ : float
+        What the joint stages are multiplied by: 1 if they stand alone, and 0 if they add nothing.
+    loo_predictions_ : ndarray of shape (n_samples,)
+        From the folds that held each row out, and NaN if none did.
+    null_error_ : float
+        The variance of ``y``.
     validation_loss_ : ndarray of shape (n_stages,)
         The held-out mean squared error after each stage. The same rows chose the stages, so on
         a small table the last value is somewhat low.
@@ -85,36 +98,8 @@ class KernelEnsembleRegressor(KernelEstimator):
 
     __module__ = "loofit"
 
-    def __init__(
-        self,
-        *,
-        shrink: Any = 0.9,
-        kernel: Kernel = "gaussian",
-        start: Literal["infinite", "range"] = "infinite",
-        cv: Any = 5,
-        patience: int | Literal["auto"] = "auto",
-        damping: float = 1.0,
-        base: Literal["kernel", "linear"] = "kernel",
-        max_stages: int = 500,
-        categorical_features: Any = None,
-        exact: bool = False,
-        random_state: Any = 0,
-        n_threads: int | None = None,
-        verbose: bool = False,
-    ) -> None:
-        self.shrink = shrink
-        self.kernel = kernel
-        self.start = start
-        self.cv = cv
-        self.patience = patience
-        self.damping = damping
-        self.base = base
-        self.max_stages = max_stages
-        self.categorical_features = categorical_features
-        self.exact = exact
-        self.random_state = random_state
-        self.n_threads = n_threads
-        self.verbose = verbose
+    start: Literal["infinite", "range"] = "infinite"
+    base: Literal["kernel", "linear"] = "kernel"
 
     def fit(
         self,
@@ -139,30 +124,34 @@ class KernelEnsembleRegressor(KernelEstimator):
         X_val, y_val : array-like, optional
             Rows to validate on, in place of ``cv``. The model is not fitted to them.
         """
-        options = self._options()
-        threads = check_threads(self.n_threads)
-        if (X_val is None) != (y_val is None):
-            raise ValueError("X_val and y_val must be given together.")
+        require_both(X_val, y_val)
         X = opened(X)
-        with self._replacing_fit(y), progress_bar(self.verbose) as progress, naming_cells(X):
-            data, values, y = self._learn(X, y, sample_weight, groups)
-            validation = None
-            if X_val is not None:
-                X_val = opened(X_val)
-                if np.shape(X_val)[1:] not in [(), values.shape[1:]]:
-                    raise ValueError(
-                        f"X_val has {np.shape(X_val)[1]} columns, but X has {values.shape[1]}."
-                    )
-                validation = (
-                    self._read(X_val, "X_val")[1],
-                    check_response(y_val, None, name="y_val"),
-                )
-            elif isinstance(self.cv, Integral):
-                options["n_folds"] = integer("cv", self.cv)
-            elif self.cv is not None:
-                options["folds"] = check_folds(self.cv, values, y, groups)
-            self._store(native.fit_ensemble(data, options, validation, threads, progress))
+        with self._replacing_fit(y), naming_cells(X):
+            values = self._learn(X, sample_weight)
+            y, weights = check_response(y, len(values)), check_weights(sample_weight, len(values))
+            validation = (
+                None if X_val is None else (X_val, check_response(y_val, None, name="y_val"))
+            )
+            rows = values, y, weights, groups
+            self._model_ = self._fit_stages(native.fit_ensemble, rows, validation, y)
         return self
+
+    def effects(self, X: Any) -> pd.DataFrame:
+        """Return what each term adds to the prediction of each row, the largest terms first.
+
+        The columns add up to the prediction. The last is the intercept, together with any joint
+        stages and linear base; ``terms="additive"`` has none of those.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_queries, n_features)
+
+        Returns
+        -------
+        pandas.DataFrame
+            With a column for each term, such as ``age`` or ``age & cement``.
+        """
+        return self._effects(X, 0)
 
     def staged_predict(self, X: Any) -> Iterator[Floats]:
         """Iterate over the predictions after each stage. The last is that of ``predict``.
@@ -176,33 +165,3 @@ class KernelEnsembleRegressor(KernelEstimator):
         iterator of ndarray of shape (n_queries,)
         """
         return iter(self._query(native.Model.staged_predict, X).reshape(self.n_stages_, -1))
-
-    def _options(self) -> dict[str, Any]:
-        patience = None
-        if not (isinstance(self.patience, str) and self.patience == "auto"):
-            patience = integer("patience", self.patience, "'auto' or an integer")
-        return {
-            "shrink": numbers("shrink", self.shrink),
-            "kernel": kernel_name(self.kernel),
-            "start": choice("start", self.start, "infinite", "range"),
-            "base": choice("base", self.base, "kernel", "linear"),
-            "patience": patience,
-            "damping": number("damping", self.damping),
-            "max_stages": integer("max_stages", self.max_stages),
-            "exact": flag("exact", self.exact),
-            "seed": _seed(self.random_state),
-            "n_folds": 5,
-            "folds": [],
-        }
-
-
-def _seed(random_state: Any) -> int:
-    if isinstance(random_state, Integral) and 0 <= int(random_state) < 2**64:
-        return int(random_state)
-    try:
-        return int(check_random_state(random_state).randint(2**31 - 1))
-    except ValueError:
-        raise ValueError(
-            "random_state must be a non-negative integer, a RandomState or None, "
-            f"got {random_state!r}."
-        ) from None

@@ -5,14 +5,14 @@ from __future__ import annotations
 from typing import Any, Literal, Self
 
 from loofit._core import kernel as native
-from loofit._inputs import check_threads
-from loofit._kernel.base import Kernel, KernelEstimator, kernel_name
+from loofit._inputs import check_groups, check_response, check_threads, check_weights
+from loofit._kernel.base import Kernel, KernelRegression, kernel_name
 from loofit._options import by_column, flag, integer, numbers
 from loofit._progress import progress_bar
 from loofit._table.frames import naming_cells, opened
 
 
-class KernelRegressor(KernelEstimator):
+class KernelRegressor(KernelRegression):
     """A Nadaraya-Watson or local linear estimate, with a bandwidth for each feature.
 
     Parameters
@@ -41,6 +41,10 @@ class KernelRegressor(KernelEstimator):
     loo_error_ : float
         The weighted mean squared LOO residual. Copies of a row leave with it. Above 20,000 rows,
         unless ``exact``, the mean is over a sample of 8,192.
+    loo_predictions_ : ndarray of shape (n_samples,)
+        NaN for a row outside that sample, or without weight.
+    null_error_ : float
+        The variance of ``y``.
 
     Examples
     --------
@@ -92,7 +96,10 @@ class KernelRegressor(KernelEstimator):
         )
         X = opened(X)
         with self._replacing_fit(y), progress_bar(self.verbose) as progress, naming_cells(X):
-            data, values, _ = self._learn(X, y, sample_weight, groups)
+            values = self._learn(X, sample_weight)
+            rows = len(values)
+            y, weights = check_response(y, rows), check_weights(sample_weight, rows)
+            data = self._data(values, y, weights, check_groups(groups, rows))
             columns = X if hasattr(X, "columns") else values
             bandwidth = numbers("bandwidth", by_column("bandwidth", self.bandwidth, columns))
             self._store(native.fit_single(data, bandwidth, *options, progress))

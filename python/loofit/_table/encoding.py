@@ -20,6 +20,13 @@ FEW_ROWS = 32
 
 
 @dataclass(frozen=True, eq=False)
+class Encoded:
+    """Rows that have been read already, which any query takes in place of X."""
+
+    values: Floats
+
+
+@dataclass(frozen=True, eq=False)
 class Encoding:
     """Its mappings go by column number."""
 

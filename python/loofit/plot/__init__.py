@@ -4,15 +4,18 @@ Each function draws on ``ax``, or on a new figure, and returns the axes.
 """
 
 from loofit.plot._calibration import calibration
-from loofit.plot._kernel import bandwidth_schedule, fit_with_band, stages
+from loofit.plot._effects import effects, fit_with_band, surface
+from loofit.plot._kernel import bandwidth_schedule, stages
 from loofit.plot._linear import coefficient_path, loo_curves, loo_diagnostics
 
 __all__ = [
     "bandwidth_schedule",
     "calibration",
     "coefficient_path",
+    "effects",
     "fit_with_band",
     "loo_curves",
     "loo_diagnostics",
     "stages",
+    "surface",
 ]

@@ -23,7 +23,7 @@ def axes_or_new(ax: Axes | None) -> Axes:
         return ax
     from matplotlib import pyplot
 
-    return pyplot.figure(layout="constrained").add_subplot()
+    return pyplot.figure(layout="constrained", figsize=(8, 4.8)).add_subplot()
 
 
 def require_fitted(model: Any, *kinds: type) -> None:

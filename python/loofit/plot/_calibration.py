@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from loofit._glm.logistic import LogisticLOO
+from loofit._kernel.classifier import KernelEnsembleClassifier
 from loofit.plot._axes import MOST_NAMED, axes_or_new, legend_beside, name_of, require_fitted
 
 if TYPE_CHECKING:
@@ -22,11 +23,11 @@ def calibration(model: Any, *, bins: int = 10, ax: Axes | None = None) -> Axes:
 
     Parameters
     ----------
-    model : LogisticLOO
+    model : a classifier
         Fitted in memory.
     bins : int
     """
-    require_fitted(model, LogisticLOO)
+    require_fitted(model, LogisticLOO, KernelEnsembleClassifier)
     if not isinstance(bins, Integral) or int(bins) < 1:
         raise ValueError(f"bins must be a positive integer, got {bins!r}.")
     if getattr(model, "_held_out_rows_", None) is None:
@@ -35,13 +36,17 @@ def calibration(model: Any, *, bins: int = 10, ax: Axes | None = None) -> Axes:
         )
     codes, given = model._held_out_rows_
     weights = np.ones(len(codes)) if given is None else given / given.max()
-    totals = np.bincount(codes, weights)
+    held_out = np.isfinite(model.loo_predictions_[:, 0])
+    if not held_out.any():
+        raise ValueError("model was validated on other rows, and has no held-out probabilities.")
+    codes, weights = codes[held_out], weights[held_out]
+    totals = np.bincount(codes, weights, len(model.classes_))
     shown = [1] if len(totals) == 2 else np.argsort(-totals, kind="stable")[:MOST_NAMED].tolist()
     ax = axes_or_new(ax)
     ax.axline((0, 0), slope=1, color="0.6", linewidth=0.8)
     lines = []
     for code in shown:
-        chances = model.loo_predictions_[:, code]
+        chances = model.loo_predictions_[held_out, code]
         order = np.argsort(chances)
         below = np.cumsum(weights[order]) / weights.sum()
         edges = chances[order][np.searchsorted(below, np.arange(1, bins) / bins)]

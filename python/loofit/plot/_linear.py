@@ -67,6 +67,9 @@ def coefficient_path(
     ax.add_collection(LineCollection(others, colors="0.8", linewidths=0.6, zorder=1))
     lines = [ax.plot(*curve(j).T)[0] for j in entered[:MOST_NAMED]]
     legend_beside(ax, lines, [name_of(path.feature_names, j) for j in entered[:MOST_NAMED]])
+    if path.sampled_below > path.l1[-1] and (path.l1 < path.sampled_below).sum() < 3:
+        ax.axvspan(path.sampled_below, path.l1[-1], color="0.95", zorder=0)
+        ax.set_xlabel(f"{ax.get_xlabel()}; shaded: only the ends were solved")
     stage = ", before the least-squares refit" if getattr(model, "relax", False) else ""
     label = "standardized coefficient" if standardized else "coefficient, in the units of X"
     ax.set(ylabel=label, title=f"Path at l2 = {path.l2:.3g}{stage}")
@@ -134,9 +137,12 @@ def loo_diagnostics(model: Any, *, target: Any = 0, ax: Axes | None = None) -> A
     ax = axes_or_new(ax)
     ax.axhline(0, color="0.6", linewidth=0.8)
     ax.plot(leverage, residuals, ".", alpha=0.5)
-    for row in most_influential(residuals, leverage):
-        at = (leverage[row], residuals[row])
-        text = ax.annotate("", at, xytext=(3, 3), textcoords="offset points", fontsize="small")
+    rows = most_influential(residuals, leverage)
+    # Such rows often lie together, so their names are listed aside.
+    for place, row in enumerate(rows[np.argsort(-residuals[rows], kind="stable")]):
+        at, beside = (leverage[row], residuals[row]), (1.04, 0.9 - 0.2 * place)
+        line = {"arrowstyle": "-", "color": "0.7", "linewidth": 0.6}
+        text = ax.annotate("", at, beside, textcoords="axes fraction", arrowprops=line, va="center")
         set_literally(text, shortened(row_name(model, row)))
     ax.set(xlabel="leverage", ylabel="leave-one-out residual")
     return ax

@@ -48,7 +48,19 @@ double Baseline::term(Index feature, double value) const {
   return sum;
 }
 
+double Baseline::beyond_reach(const Rows& rows, Index row) const {
+  if (residuals.size() > 0 || (line.coef.empty() && labels.empty())) return 0;
+  const double whole = residual(rows, row);
+  return std::clamp(whole, -rows.y_span, rows.y_span) - whole;
+}
+
+double Baseline::predictor_in_reach(const Rows& rows, Index row) const {
+  if (line.coef.empty() && labels.empty()) return intercept;
+  return rows.y[row] - std::clamp(residual(rows, row), -rows.y_span, rows.y_span);
+}
+
 double Baseline::residual(const Rows& rows, Index row) const {
+  if (residuals.size() > 0) return residuals[row];
   double value = rows.y[row] - intercept;
   for (Index j = 0; j < length(line.coef); ++j) value -= line.coef[j] * rows.x(row, j);
   for (const LabelComponent& one : labels) value -= effect_of(one, rows.x(row, one.feature));

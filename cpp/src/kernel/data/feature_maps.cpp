@@ -16,6 +16,7 @@ constexpr Index kMostLevels = 100'000;
 struct Knots {
   std::vector<double> x;
   std::vector<double> y;
+  double widest_gap = 0;
 };
 
 Knots levels_of(const Rows& rows, Index feature, Workers& workers) {
@@ -154,8 +155,26 @@ Knots numeric_map(const Rows& rows, Index feature, Mapping mapping) {
   const Index last = length(all.x) - 1;
   if (is_rounding((all.x[last] - all.x[0]) / 4, all.x[0])) return {{all.x[0]}, {0}};
   if (mapping == Mapping::range) return {{all.x[0], all.x[last]}, {0, 1}};
-  if (mapping == Mapping::quartiles) return {{all.x[last / 4], all.x[last - last / 4]}, {0, 1}};
-  return evened(all, sample, rows.features() == 1);
+  if (mapping == Mapping::warped) return evened(all, sample, rows.features() == 1);
+  Knots map{{all.x[last / 4], all.x[last - last / 4]}, {0, 1}};
+  if (last < 2 || length(sample) < kKernelPolicy.replicates * (last + 1)) return map;
+  if (mapping == Mapping::spaced) {
+    map = all;
+    for (Index i = 0; i <= last; ++i)
+      map.y[i] = static_cast<double>(i) / static_cast<double>(last - 2 * (last / 4));
+    map = rounded(rounded(map));
+  }
+  const Curve curve(map.x, map.y);
+  const auto repeats = [&](Index i) {
+    const auto [first, end] = std::equal_range(sample.begin(), sample.end(), all.x[i]);
+    return end - first > 1;
+  };
+  for (Index i = 0; i < last; ++i) {
+    if (repeats(i) && repeats(i + 1))
+      map.widest_gap =
+          std::max(map.widest_gap, curve.extended(all.x[i + 1]) - curve.extended(all.x[i]));
+  }
+  return map;
 }
 
 double unit_of(const Knots& map) {
@@ -181,6 +200,7 @@ FeatureMaps::FeatureMaps(const Rows& rows, Mapping mapping, Workers& workers) {
   for (Index j = 0; j < rows.features(); ++j) {
     append_curve(curves, maps[j].x, maps[j].y);
     levels_.push_back(rows.categorical[j] ? length(maps[j].x) : 0);
+    widest_gaps.push_back(maps[j].widest_gap);
     units.push_back(rows.categorical[j] ? 1 : unit_of(maps[j]));
   }
 }
@@ -200,6 +220,16 @@ void FeatureMaps::hide(const Ids& features) {
 double FeatureMaps::bandwidth(Index feature, double scale) const {
   if (scale == 0 || !varies(feature)) return std::numeric_limits<double>::infinity();
   return std::max(units[feature] / scale, std::numeric_limits<double>::denorm_min());
+}
+
+void FeatureMaps::narrow(const JointComponent& joint, Index stage, Index columns,
+                         double* bandwidths) const {
+  const Index dims = length(joint.features);
+  for (Index k = 0; k < dims; ++k) {
+    const Index j = joint.features[k];
+    if (j < columns)
+      bandwidths[j] = std::min(bandwidths[j], bandwidth(j, joint.scales[stage * dims + k]));
+  }
 }
 
 std::vector<double> FeatureMaps::coordinates(const Rows& rows, Span<Index> chosen,

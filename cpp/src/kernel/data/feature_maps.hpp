@@ -17,9 +17,10 @@ constexpr double kLargestCoordinate = 1e10;
 double coordinate(const Curve& map, double value, bool categorical);
 
 enum class Mapping {
-  range,     ///< The range becomes [0, 1].
-  warped,    ///< The standard deviation becomes that of [0, 1]; an uneven feature is evened out.
-  quartiles  ///< The middle half of the distinct values becomes [0, 1].
+  range,      ///< The range becomes [0, 1].
+  warped,     ///< The standard deviation becomes that of [0, 1]; an uneven feature is evened out.
+  quartiles,  ///< The middle half of the distinct values becomes [0, 1].
+  spaced      ///< The same, but the values of a replicated feature are first spaced evenly.
 };
 
 struct FeatureMaps {
@@ -33,6 +34,8 @@ struct FeatureMaps {
   [[nodiscard]] Index levels(Index feature) const { return levels_[feature]; }
   /// In the units of X, from an inverse bandwidth in coordinates.
   [[nodiscard]] double bandwidth(Index feature, double scale) const;
+  /// Lowers the `bandwidths` of the first so many features to those of a stage.
+  void narrow(const JointComponent& joint, Index stage, Index columns, double* bandwidths) const;
   /// The coordinates of the given features, for the given rows.
   [[nodiscard]] std::vector<double> coordinates(const Rows& rows, Span<Index> chosen,
                                                 const std::vector<Index>& features,
@@ -41,6 +44,8 @@ struct FeatureMaps {
   Curves curves;
   /// The length in X of one unit of coordinate; for a warped feature, over its middle half.
   std::vector<double> units;
+  /// Between neighbouring values of a replicated feature, in coordinates; 0 for any other.
+  std::vector<double> widest_gaps;
 
  private:
   Ids levels_;

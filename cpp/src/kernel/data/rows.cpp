@@ -93,6 +93,24 @@ double Rows::given_weight(Index row) const {
   return row < training() && !sample_weight_.empty() ? sample_weight_[source_[row]] : 1;
 }
 
+std::vector<double> Rows::means_by_given_row(const Ids& rows, const Matrix& values) const {
+  Matrix sums = Matrix::Zero(values.cols(), X_.rows);
+  Vector counts = Vector::Zero(X_.rows);
+  for (Index i = 0; i < length(rows); ++i) {
+    if (rows[i] >= training()) continue;
+    sums.col(source_[rows[i]]) += values.row(i);
+    ++counts[source_[rows[i]]];
+  }
+  sums.array().rowwise() /= (counts.array() > 0).select(counts, std::nan("")).transpose().array();
+  return {sums.data(), sums.data() + sums.size()};
+}
+
+Vector Rows::given_responses(const KernelData& data, VectorView y_val) const {
+  return Vector::NullaryExpr(count(), [&](Index row) {
+    return row < training() ? data.y[source_[row]] : y_val[row - training()];
+  });
+}
+
 void Rows::keep_weighted(VectorView sample_weight) {
   if (sample_weight.empty()) {
     source_ = id_range(0, X_.rows);

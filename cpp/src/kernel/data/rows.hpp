@@ -42,6 +42,12 @@ class Rows {
   [[nodiscard]] double response(Index row) const { return y_mean + y_scale * y[row]; }
   [[nodiscard]] double given_weight(Index row) const;
 
+  /// Averages `values`, which have a row for each of `rows`, by row of the caller's X. Row-major,
+  /// and NaN where there is none.
+  [[nodiscard]] std::vector<double> means_by_given_row(const Ids& rows, const Matrix& values) const;
+  /// The caller's own y or y_val.
+  [[nodiscard]] Vector given_responses(const KernelData& data, VectorView y_val) const;
+
   [[nodiscard]] std::vector<bool> categorical_among(const std::vector<Index>& features) const;
 
   /// The caller's folds in this numbering, without those that have no weight on one side.

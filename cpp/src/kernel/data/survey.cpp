@@ -10,7 +10,7 @@ namespace {
 
 constexpr unsigned kCodeBits = 10;
 /// For grids over one, two and three features: how many of the leading features take part.
-constexpr std::array<Index, 3> kMostCombined = {kMostFeatures, 48, 12};
+constexpr std::array<Index, 3> kMostCombined = {kMostFeatures, kMostFeatures, 12};
 
 /// Wilson and Hilferty's normal approximation to a chi-squared variable.
 double normal_score(double chi_squared, double freedom) {
@@ -247,7 +247,7 @@ bool adopt_interaction(const std::vector<Index>& leading, double rival, const Su
 }  // namespace
 
 bool widen(Plan& plan, const Rows& rows, const FeatureMaps& maps, const std::vector<Index>& sample,
-           const std::vector<double>& residuals, Workers& workers) {
+           const std::vector<double>& residuals, Workers& workers, Index most_paired) {
   const Survey survey(rows, maps, sample, residuals);
   std::vector<Finding> findings;
   for (Index j = 0; j < rows.features(); ++j) {
@@ -273,11 +273,11 @@ bool widen(Plan& plan, const Rows& rows, const FeatureMaps& maps, const std::vec
   if (changed && known == 0) return true;
 
   std::vector<Index> leading = plan.features;
-  for (Index f = 0; f < length(findings) && length(leading) < kMostCombined[1]; ++f) {
+  for (Index f = 0; f < length(findings) && length(leading) < most_paired; ++f) {
     const Index feature = findings[f].features[0];
     if (std::count(leading.begin(), leading.end(), feature) == 0) leading.push_back(feature);
   }
-  leading.resize(std::min(length(leading), kMostCombined[1]));
+  leading.resize(std::min(length(leading), most_paired));
   const double rival = significant > 0 ? findings[0].clearness : 0;
   return adopt_interaction(leading, rival, survey, plan, workers) || changed ||
          (known == 0 && adopt({findings[0].features}, survey, plan));

@@ -17,8 +17,9 @@ struct Plan {
 };
 
 /// Adds to `plan` what `residuals`, one for each of `sample`, show beyond chance, and returns
-/// whether it changed. A plan without features gets at least one, if any varies.
+/// whether it changed. A plan without features gets at least one, if any varies. Interactions are
+/// sought among the `most_paired` leading features.
 bool widen(Plan& plan, const Rows& rows, const FeatureMaps& maps, const std::vector<Index>& sample,
-           const std::vector<double>& residuals, Workers& workers);
+           const std::vector<double>& residuals, Workers& workers, Index most_paired = 48);
 
 }  // namespace loofit::kernel

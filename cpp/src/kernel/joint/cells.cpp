@@ -13,7 +13,7 @@ constexpr Index kFewPairs = 250'000;
 /// Cells are drawn anew once a bandwidth has shrunk by this factor.
 constexpr double kRegroupFactor = 1.4;
 /// Cells stop multiplying when a query meets about this many, which keeps a stage linear in time.
-constexpr double kMostInReach = 2048;
+constexpr double kMostInReach = 2048, kMostInReachBesideTerms = 768;
 constexpr Index kMostTrialChecks = 4096;
 
 }  // namespace
@@ -27,7 +27,8 @@ bool Cells::regroup(const Schedule& schedule, double reach, Workers& workers) {
   }
 
   const double share_in_reach = partition_ ? std::max(reach, 1.0) / static_cast<double>(size()) : 1;
-  const auto affordable = static_cast<Index>(kMostInReach / share_in_reach);
+  const auto affordable = static_cast<Index>(
+      (rules_.together ? kMostInReachBesideTerms : kMostInReach) / share_in_reach);
   if (!outgrown && !(size() == limit_ && affordable > 2 * limit_)) return false;
   metric_ = std::move(metric);
   limit_ = affordable;
@@ -71,7 +72,8 @@ std::vector<Check> Cells::trial_checks() const {
   for (Index i = 0; i < sites_.count(); ++i) position[order()[i]] = i;
   const Index all = length(sites_.checks);
   std::vector<std::pair<Index, Index>> keyed;
-  for (const Index c : sample_indices(all, rules_.exact ? all : kMostTrialChecks)) {
+  for (const Index c :
+       sample_indices(all, rules_.exact ? all : kMostTrialChecks / (rules_.together ? 2 : 1))) {
     const Check& check = sites_.checks[c];
     keyed.emplace_back(check.column * sites_.count() + position[check.site], c);
   }

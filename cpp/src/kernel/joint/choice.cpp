@@ -1,4 +1,5 @@
 #include "kernel/joint/choice.hpp"
+#include "tuning/term_policy.hpp"
 
 #include <cmath>
 
@@ -33,6 +34,21 @@ Index choose_feature(const Reductions& reductions, const std::vector<Index>& can
     if (preferred && totals[best] - totals[j] < errors * reductions.doubt(j, best)) chosen = j;
   }
   return chosen;
+}
+
+std::vector<double> shares_of_step(const Reductions& reductions, Index features) {
+  std::vector<double> gains(features);
+  const double unchanged = reductions.total(features);
+  for (Index j = 0; j < features; ++j) gains[j] = reductions.total(j) - unchanged;
+  const double best = *std::max_element(gains.begin(), gains.end());
+  for (Index j = 0; j < features; ++j) {
+    const double doubt = kTermPolicy.step_doubt * reductions.doubt(j, features);
+    const double top = std::max(best, 0.0) + doubt;
+    gains[j] = top > 0 ? std::clamp((gains[j] + doubt) / top, 0.0, 1.0) : 1;
+  }
+  const double most = *std::max_element(gains.begin(), gains.end());
+  for (double& share : gains) share = most > 0 ? share / most : 0.5;
+  return gains;
 }
 
 }  // namespace loofit::kernel

@@ -5,6 +5,7 @@
 
 #include "kernel/smoother/partition.hpp"
 #include "kernel/smoother/smoother.hpp"
+#include "linalg/matrix.hpp"
 
 namespace loofit::kernel {
 namespace {
@@ -34,6 +35,10 @@ class Evaluator {
   Evaluation run(Workers& workers) {
     const Index stages = stage_count(joint_);
     for (Index stage = wanted_ == Wanted::mass ? stages - 1 : 0; stage < stages;) {
+      if (is_flat(stage)) {
+        add_flat(stage++);
+        continue;
+      }
       stage += joint_.gaussian == GaussianForm::nearest || wanted_ == Wanted::gradient
                    ? add_local_fit(stage, workers)
                    : add_run(stage, workers);
@@ -67,6 +72,23 @@ class Evaluator {
     result_.sums[at] = result_.sums[at == query ? at : at - queries_.count] + value;
   }
 
+  [[nodiscard]] bool is_flat(Index stage) const {
+    return std::all_of(scales(stage), scales(stage) + dims_,
+                       [](double scale) { return scale == 0; });
+  }
+
+  /// A stage whose bandwidths are all infinite is the same everywhere.
+  void add_flat(Index stage) {
+    const Index count = centres(stage).count;
+    const double mass =
+        as_eigen(joint_.weights).segment(joint_.stage_spans[2 * stage], count).sum();
+    const double sum = as_eigen(joint_.values).segment(first_values_[stage], count).sum();
+    for (Index query = 0; query < queries_.count; ++query) {
+      add(stage, query, sum / std::max(mass + joint_.damping, std::numeric_limits<double>::min()));
+      result_.masses[query] = mass;
+    }
+  }
+
   /// The one feature in which a stage is narrower than the one before, on the same centres, or -1.
   [[nodiscard]] Index narrowed_at(Index stage) const {
     const Index* span = joint_.stage_spans.data() + 2 * stage;
@@ -83,8 +105,7 @@ class Evaluator {
   Index add_run(Index first, Workers& workers) {
     std::vector<Axis> axes = open_axes(scales(first), categorical_);
     const Index open = length(axes);
-    // The first stage is a trial that changes nothing, and needs some axis to do so.
-    if (open == 0) axes.push_back({0, 1, categorical_[0]});
+    // The first stage is a trial that changes nothing.
     std::vector<simd::Trial<double>> trials = {{0, 0, 0, 0, simd::Sequel::builds_on_it}};
     for (Index stage = first + 1; stage < std::min(first + kLongestRun, stage_count(joint_));
          ++stage) {

@@ -10,7 +10,7 @@ namespace loofit::kernel {
 
 inline Index stage_count(const JointComponent& joint) { return length(joint.stage_spans) / 2; }
 
-enum class Wanted { sum, sum_by_stage, gradient, mass };
+enum class Wanted { sum, sum_by_stage, gradient, mass, sum_and_mass };
 
 /// In units of `y_scale`.
 struct Evaluation {

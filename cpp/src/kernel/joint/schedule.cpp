@@ -5,10 +5,15 @@
 #include <utility>
 
 #include "tuning/kernel_policy.hpp"
+#include "tuning/term_policy.hpp"
 
 namespace loofit::kernel {
 
 double StageRules::first_scale(bool categorical, Index features) const {
+  if (together) {
+    return kTermPolicy.first_joint_scale * (categorical ? kTermPolicy.label_scale : 1) /
+           (std::sqrt(static_cast<double>(features)) * form.width());
+  }
   double scale = form.kernel == Kernel::gaussian ? std::sqrt(5.0) : 1;
   if (categorical) scale = 1 / form.width();
   if (from_range) return scale;
@@ -33,9 +38,16 @@ double Schedule::narrowed(Index feature) const {
   const bool far_behind =
       !rules_.patience &&
       kKernelPolicy.far_behind * scales_[feature] * rules_.form.width() < least_scales_[feature];
-  return std::min(
-      scales_[feature] / std::min(rules_.shrink, far_behind ? 1 / kKernelPolicy.leap : 1),
-      largest_scale_);
+  const double shrink =
+      rules_.together ? std::pow(rules_.shrink, kTermPolicy.narrowings_per_stage) : rules_.shrink;
+  return std::min(scales_[feature] / std::min(shrink, far_behind ? 1 / kKernelPolicy.leap : 1),
+                  largest_scale_);
+}
+
+void Schedule::narrow(const std::vector<double>& shares) {
+  for (Index j = 0; j < length(scales_); ++j)
+    scales_[j] =
+        scales_[j] == 0 ? narrowed(j) : scales_[j] * std::pow(narrowed(j) / scales_[j], shares[j]);
 }
 
 Ids Schedule::candidates() const {
@@ -50,15 +62,18 @@ Ids Schedule::candidates() const {
 bool Schedule::tell(double loss) {
   const bool is_best = loss < best_;
   if (is_best) best_ = loss;
-  stalled_ = !(loss < milestone_ * (1 - (rules_.patience ? 0 : kKernelPolicy.least_progress)));
+  const double least = rules_.together ? kTermPolicy.joint_progress : kKernelPolicy.least_progress;
+  stalled_ = !(loss < milestone_ * (1 - (rules_.patience ? 0 : least)));
   if (!stalled_) milestone_ = loss;
   stale_ = !stalled_ || most_behind() >= 0 ? 0 : stale_ + 1;
   over_ = ++stages_ == rules_.max_stages || loss == 0 || stale_ > patience();
-  return is_best;
+  // Beside terms, a stage must be worth the time that it adds to every prediction.
+  return is_best && !(rules_.together && stalled_);
 }
 
 Index Schedule::patience() const {
   if (rules_.patience) return *rules_.patience;
+  if (rules_.together) return kTermPolicy.joint_patience;
   return static_cast<Index>(std::min(kKernelPolicy.patience / -std::log(rules_.shrink), 1e6)) + 1;
 }
 

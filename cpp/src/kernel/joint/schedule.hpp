@@ -12,6 +12,7 @@ struct StageRules {
   KernelForm form;
   double shrink = 0;
   bool from_range = false;  ///< Every feature is open from the first stage.
+  bool together = false;    ///< Beside terms: a few stages, each of which narrows many bandwidths.
   std::optional<Index> patience;
   double damping = 0;
   Index max_stages = 0;
@@ -33,7 +34,11 @@ class Schedule {
   [[nodiscard]] double narrowed(Index feature) const;
   /// The features among which the next stage is to choose; none if all are as narrow as can be.
   [[nodiscard]] Ids candidates() const;
+  [[nodiscard]] bool has_choice() const { return scales_.size() > 1; }
+  [[nodiscard]] bool narrows_together() const { return rules_.together; }
   void narrow(Index feature) { scales_[feature] = narrowed(feature); }
+  /// Takes each feature its share of the way to `narrowed`, or at first all of it.
+  void narrow(const std::vector<double>& shares);
 
   /// Returns whether the stage is the best so far.
   bool tell(double loss);

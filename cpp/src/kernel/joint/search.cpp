@@ -15,6 +15,8 @@ constexpr Index kPilotRows = 6144;
 constexpr Index kPilotTestRows = 2048;
 constexpr Index kRowsPerExtraSite = 64;
 constexpr Index kSitesPerLabel = 4;
+/// For each feature, as the total that progress is told.
+constexpr Index kUsualStages = 25;
 
 /// Adds enough of each fold's test rows.
 Ids with_test_rows(Ids chosen, const std::vector<Fold>& folds) {
@@ -50,13 +52,15 @@ class Search {
     }
   }
 
-  Ensemble run(Workers& workers) {
+  /// With a `given` plan, no other is tried.
+  Ensemble run(Workers& workers, const Plan* given = nullptr) {
+    rules_.together = given != nullptr;
     const bool merging = !rules_.exact && rows_.count() > kMostUnmergedRows;
     const std::vector<Index> all = id_range(0, rows_.count());
     const std::vector<Index> chosen =
         merging ? with_test_rows(pilot_rows(rows_, maps_, kPilotRows, workers), validation_.folds)
                 : all;
-    Plan plan = first_plan(workers);
+    Plan plan = given != nullptr ? *given : first_plan(workers);
     Plan best_plan = plan;
     Ensemble best = build(plan, chosen, workers);
     const auto attempt = [&](const Plan& next_plan) {
@@ -66,10 +70,12 @@ class Search {
       best_plan = next_plan;
       return true;
     };
-    if (const Plan whole = whole_plan(); deserves_trial(whole, plan) && attempt(whole))
+    if (const Plan whole = whole_plan();
+        given == nullptr && deserves_trial(whole, plan) && attempt(whole))
       plan = whole;
-    const int most_searches =
-        rules_.from_range && rules_.patience ? 1 : kKernelPolicy.most_searches;
+    const int most_searches = given != nullptr || (rules_.from_range && rules_.patience)
+                                  ? 1
+                                  : kKernelPolicy.most_searches;
     for (int searches = 1, failures = 0;
          searches < most_searches && failures < kKernelPolicy.most_failed_searches; ++searches) {
       const HeldOut& held_out = best.stages.held_out;
@@ -125,7 +131,8 @@ class Search {
                       most_sites);
     Ensemble best;
     for (const double shrink : shrinks_) {
-      workers.begin_stage("adding stages");
+      if (!rules_.together)
+        workers.begin_stage("adding stages", kUsualStages * length(plan.features));
       rules_.shrink = shrink;
       Ensemble next{build_stages(sites, rules_, plan, workers), shrink};
       if (best.shrink == 0 || loss_of(next) < loss_of(best)) best = std::move(next);
@@ -146,6 +153,11 @@ class Search {
 Ensemble search_ensemble(const Rows& rows, const FeatureMaps& maps, const Validation& validation,
                          const KernelEnsembleOptions& options, Workers& workers) {
   return Search(rows, maps, validation, options).run(workers);
+}
+
+Ensemble build_ensemble(const Rows& rows, const FeatureMaps& maps, const Validation& validation,
+                        const KernelEnsembleOptions& options, const Plan& plan, Workers& workers) {
+  return Search(rows, maps, validation, options).run(workers, &plan);
 }
 
 }  // namespace loofit::kernel

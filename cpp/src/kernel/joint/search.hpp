@@ -13,4 +13,8 @@ struct Ensemble {
 Ensemble search_ensemble(const Rows& rows, const FeatureMaps& maps, const Validation& validation,
                          const KernelEnsembleOptions& options, Workers& workers);
 
+/// A few stages that each narrow many bandwidths, on the features of a given plan.
+Ensemble build_ensemble(const Rows& rows, const FeatureMaps& maps, const Validation& validation,
+                        const KernelEnsembleOptions& options, const Plan& plan, Workers& workers);
+
 }  // namespace loofit::kernel

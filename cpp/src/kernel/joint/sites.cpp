@@ -12,11 +12,6 @@ constexpr Index kMostTotals = 50'000'000;
 /// A probe's own site has no rows, and should not move the cell that it falls in.
 constexpr double kProbeMass = 1e-20;
 
-/// As far as a mean of y can miss.
-double within_reach(const Rows& rows, double residual) {
-  return std::clamp(residual, -rows.y_span, rows.y_span);
-}
-
 }  // namespace
 
 Sites::Sites(const Rows& rows, const FeatureMaps& maps, const Validation& validation,
@@ -26,7 +21,7 @@ Sites::Sites(const Rows& rows, const FeatureMaps& maps, const Validation& valida
       categorical(rows.categorical_among(features)),
       coordinates(maps.coordinates(rows, chosen, features, workers)),
       masses(picked(rows.weights, chosen)) {
-  std::vector<Index> site_of_row(rows.count(), -1);
+  site_of_row.assign(rows.count(), -1);
   if (metric.empty()) {
     for (Index i = 0; i < count(); ++i) site_of_row[chosen[i]] = i;
   } else {
@@ -46,7 +41,7 @@ Sites::Sites(const Rows& rows, const FeatureMaps& maps, const Validation& valida
   }
   require(count() * columns <= kMostTotals, "cv has ", columns - 1,
           " splits, too many for this many rows: the limit is ", kMostTotals / count() - 1);
-  add_probes(rows, validation, site_of_row, kIntervalPolicy.most_rows);
+  add_probes(rows, validation, kIntervalPolicy.most_rows);
   if (!metric.empty()) {
     const std::vector<double> own = maps.coordinates(rows, probe_rows, features, workers);
     coordinates.insert(coordinates.end(), own.begin(), own.end());
@@ -55,11 +50,10 @@ Sites::Sites(const Rows& rows, const FeatureMaps& maps, const Validation& valida
       masses.push_back(kProbeMass);
     }
   }
-  add_columns(rows, validation, site_of_row, workers);
+  add_columns(rows, validation, workers);
 }
 
-void Sites::add_columns(const Rows& rows, const Validation& validation,
-                        const std::vector<Index>& site_of_row, Workers& workers) {
+void Sites::add_columns(const Rows& rows, const Validation& validation, Workers& workers) {
   totals.resize(count() * columns * 2);
   std::vector<std::vector<Check>> tested(columns);
   std::vector<double> scatters(columns), beyond(columns);
@@ -79,7 +73,8 @@ void Sites::add_columns(const Rows& rows, const Validation& validation,
         const Index site = site_of_row[row];
         if (site < 0) continue;
         const double whole = validation.baselines[column].residual(rows, row);
-        const double residual = within_reach(rows, whole), weight = row_weights[row];
+        const double residual = whole + validation.baselines[column].beyond_reach(rows, row),
+                     weight = row_weights[row] * validation.baselines[column].curvature(row);
         weights[site] += weight;
         sums[site] += weight * residual;
         squares += SquaredError::of(residual, weight);
@@ -109,8 +104,7 @@ void Sites::add_columns(const Rows& rows, const Validation& validation,
   scatter = std::max(std::accumulate(scatters.begin(), scatters.end(), 0.0), 0.0);
 }
 
-void Sites::add_probes(const Rows& rows, const Validation& validation,
-                       const std::vector<Index>& site_of_row, Index limit) {
+void Sites::add_probes(const Rows& rows, const Validation& validation, Index limit) {
   Index tests = 0;
   for (const Fold& fold : validation.folds) {
     for (const Index row : fold.test) tests += site_of_row[row] >= 0;
@@ -122,8 +116,9 @@ void Sites::add_probes(const Rows& rows, const Validation& validation,
       if (site_of_row[row] < 0 || probes.size() == sample.size()) continue;
       if (seen++ != sample[probes.size()]) continue;
       const double residual = validation.baselines[column].residual(rows, row);
-      probes.push_back(
-          {site_of_row[row], column, rows.capped_weights[row], within_reach(rows, residual)});
+      probes.push_back({site_of_row[row], column,
+                        rows.capped_weights[row] * validation.baselines[column].curvature(row),
+                        residual + validation.baselines[column].beyond_reach(rows, row)});
       probe_excess.push_back(residual - probes.back().residual);
       probe_rows.push_back(row);
       probe_homes.push_back(site_of_row[row]);

@@ -4,15 +4,10 @@
 
 #include <vector>
 
-#include "kernel/data/baseline.hpp"
 #include "kernel/data/feature_maps.hpp"
+#include "kernel/data/validation_plan.hpp"
 
 namespace loofit::kernel {
-
-struct Validation {
-  std::vector<Fold> folds;
-  std::vector<Baseline> baselines;  ///< For each fold's training rows, and then for all.
-};
 
 /// The rows at one site that a column is tested on.
 struct Check {
@@ -36,14 +31,14 @@ struct Sites {
   std::vector<bool> categorical;
   std::vector<double> coordinates;
   std::vector<double> masses;
+  Ids site_of_row;             ///< -1 for a row that was not chosen.
   std::vector<double> totals;  ///< Sites x columns x (training weight, weighted residual).
 
   std::vector<Check> checks;
   double check_weight = 0;
   double scatter = 0;  ///< The weighted squares of test residuals about their check's mean.
 
-  /// A line can miss a far test row by any amount, which no stage could mend, and which would swamp
-  /// the loss. So test residuals are held within reach, and this is the loss that that leaves out.
+  /// The loss that is left out by holding test residuals within reach; see Baseline.
   double beyond_reach = 0;
 
   /// A sample of single test rows, each at its own position and again at the site it is part of.
@@ -53,10 +48,8 @@ struct Sites {
   std::vector<double> probe_excess;  ///< The part of each residual that is beyond reach.
 
  private:
-  void add_columns(const Rows& rows, const Validation& validation,
-                   const std::vector<Index>& site_of_row, Workers& workers);
-  void add_probes(const Rows& rows, const Validation& validation,
-                  const std::vector<Index>& site_of_row, Index limit);
+  void add_columns(const Rows& rows, const Validation& validation, Workers& workers);
+  void add_probes(const Rows& rows, const Validation& validation, Index limit);
 };
 
 }  // namespace loofit::kernel

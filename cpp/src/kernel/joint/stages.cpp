@@ -27,7 +27,7 @@ class RunningFit {
   /// Sums the residuals for the next stage. Returns whether the cells changed.
   bool prepare(const Schedule& schedule, Workers& workers) {
     const bool changed = cells.regroup(schedule, reach_, workers);
-    if (changed && dims_ > 1) trial_checks_ = cells.trial_checks();
+    if (changed && schedule.has_choice()) trial_checks_ = cells.trial_checks();
     cells.sum(fitted_, sums_, workers);
     return changed;
   }
@@ -45,16 +45,17 @@ class RunningFit {
       const double factor = schedule.narrowed(axes[a].column) / axes[a].scale;
       trials[axes[a].column] = {a, T(a < open), static_cast<T>(factor * factor)};
     }
+    if (schedule.narrows_together()) trials.push_back({0, 0, 0});
     Ids at;
     at.reserve(trial_checks_.size());
     for (const Check& check : trial_checks_) at.push_back(check.site);
-    Reductions found{length(at), std::vector<double>(dims_ * at.size())};
+    Reductions found{length(at), std::vector<double>(trials.size() * at.size())};
     const auto try_tile = [&](auto& tile, Index first, Index lanes) {
       const Check* checks = trial_checks_.data() + first;
       const T* sums = tile.sums(sums_.data() + 2 * checks->column, width_, 0, trials);
       for (Index lane = 0; lane < lanes; ++lane) {
         const double before = error(checks[lane]);
-        for (Index j = 0; j < dims_; ++j) {
+        for (Index j = 0; j < length(trials); ++j) {
           found.values[j * found.checks + first + lane] = SquaredError::reduction(
               before, estimate(sums + 2 * j * kLanes, lane), checks[lane].weight);
         }
@@ -100,6 +101,7 @@ class RunningFit {
   [[nodiscard]] double error(const Check& check) const {
     return check.residual - fitted_[place(check)];
   }
+  [[nodiscard]] const std::vector<double>& fitted() const { return fitted_; }
   /// The last stage's sum of weights.
   [[nodiscard]] double mass(const Check& check) const { return masses_[place(check)]; }
   /// Of a cell, in the column for all rows.
@@ -160,6 +162,10 @@ class Recorder {
     joint.stage_spans.insert(joint.stage_spans.end(), {first_centre_, fit.cells.size()});
     for (Index c = 0; c < fit.cells.size(); ++c) joint.values.push_back(fit.residual_of(c));
     result_.losses.push_back(loss);
+    result_.probe_sums.emplace_back(
+        Eigen::VectorXf::NullaryExpr(length(sites_.probes), [&](Index p) {
+          return static_cast<float>(sites_.probes[p].residual - fit.error(sites_.probes[p]));
+        }));
   }
 
   template <class Fit>
@@ -167,6 +173,7 @@ class Recorder {
     stages_ = length(result_.losses);
     centres_ = length(result_.component.weights);
     values_ = length(result_.component.values);
+    fitted_ = fit.fitted();
     HeldOut& held_out = result_.held_out;
     held_out.errors.clear();
     held_out.masses.clear();
@@ -194,6 +201,12 @@ class Recorder {
     joint.weights.resize(centres_);
     joint.values.resize(values_);
     result_.losses.resize(stages_);
+    result_.probe_sums.resize(stages_);
+    result_.row_sums = Eigen::MatrixXf::NullaryExpr(
+        length(sites_.site_of_row), sites_.columns, [&](Index row, Index column) {
+          const Index site = sites_.site_of_row[row];
+          return site < 0 ? 0 : static_cast<float>(fitted_[site * sites_.columns + column]);
+        });
     for (double& loss : result_.losses) loss += sites_.beyond_reach / sites_.check_weight - excess_;
     return std::move(result_);
   }
@@ -201,10 +214,27 @@ class Recorder {
  private:
   const Sites& sites_;
   Stages result_;
+  std::vector<double> fitted_;
   Index first_centre_ = 0;
   Index stages_ = 0, centres_ = 0, values_ = 0;  // At the mark.
   double excess_ = 0;
 };
+
+template <class T>
+void narrow(Schedule& schedule, const Ids& candidates, const RunningFit<T>& fit,
+            const StageRules& rules, Workers& workers) {
+  const std::vector<double>& scales = schedule.scales();
+  if (rules.together) {
+    const bool forced = !schedule.has_choice() || scales[0] == 0;
+    std::vector<double> shares(scales.size(), 1);
+    if (!forced) shares = shares_of_step(fit.trial_reductions(schedule, workers), length(scales));
+    if (candidates.size() == 1) shares[candidates[0]] = 1;
+    return schedule.narrow(shares);
+  }
+  if (candidates.size() == 1) return schedule.narrow(candidates[0]);
+  schedule.narrow(choose_feature(fit.trial_reductions(schedule, workers), candidates, scales,
+                                 rules.from_range ? 0 : kKernelPolicy.doubtful_errors));
+}
 
 template <class T>
 Stages build(const Sites& sites, const StageRules& rules, const Plan& plan, Workers& workers) {
@@ -215,13 +245,7 @@ Stages build(const Sites& sites, const StageRules& rules, const Plan& plan, Work
     const Ids candidates = schedule.candidates();
     if (!first && candidates.empty()) break;
     if (fit.prepare(schedule, workers)) recorder.add_centres(fit);
-    if (!first) {
-      schedule.narrow(candidates.size() == 1
-                          ? candidates[0]
-                          : choose_feature(fit.trial_reductions(schedule, workers), candidates,
-                                           schedule.scales(),
-                                           rules.from_range ? 0 : kKernelPolicy.doubtful_errors));
-    }
+    if (!first) narrow(schedule, candidates, fit, rules, workers);
     fit.add_stage(schedule.scales(), workers);
     const double loss = fit.loss(workers);
     recorder.add_stage(fit, schedule.scales(), loss);

@@ -14,6 +14,10 @@ struct Stages {
   JointComponent component;
   std::vector<double> losses;  ///< Mean squared errors, in variances of y.
   HeldOut held_out;
+  /// What the stages add: to the probes after each, and after the last to every row in every
+  /// column. A row that was merged with others gets what their site gets.
+  std::vector<Eigen::VectorXf> probe_sums;
+  Eigen::MatrixXf row_sums;
 };
 
 /// `sites` hold the features of `plan`.

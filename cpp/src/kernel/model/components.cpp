@@ -4,6 +4,7 @@
 
 #include "kernel/data/baseline.hpp"
 #include "kernel/data/feature_maps.hpp"
+#include "kernel/terms/reader.hpp"
 
 namespace loofit::kernel {
 namespace {
@@ -59,6 +60,7 @@ class Adder {
   }
 
   void add(const JointComponent& joint, Workers& workers) {
+    if (wanted_ == Wanted::mass && has_terms_) return;
     for (const auto& [unknown, rows] : rows_by_unknown_) {
       std::vector<double> scales = joint.scales;
       for (Index at = 0; at < length(scales) && !unknown.empty(); ++at) {
@@ -67,7 +69,26 @@ class Adder {
       }
       add_rows(joint, scales, rows, workers);
     }
-    stages_done_ += stage_count(joint);
+  }
+
+  void add(const TermsComponent& terms, Workers& workers) {
+    has_terms_ = !terms.terms.empty();
+    for (const auto& group : rows_by_unknown_) {
+      const double cost = flops(length(terms.axes) + stages_ * length(terms.terms), 40);
+      for_blocks(workers, length(group.second), 256, cost, [&](Index begin, Index end) {
+        TermReader reader(terms);
+        for (const Index row : slice(group.second, begin, end - begin)) {
+          reader.move_to(X_, row, group.first);
+          for (Index s = 0; s < stages_ && wanted_ != Wanted::mass; ++s)
+            sums.values[s * X_.rows + row] +=
+                model_.y_scale * reader.sum(stage_reached(s, stages_, length(terms.levels)));
+          if (wanted_ == Wanted::gradient)
+            reader.add_slopes(model_.y_scale, &sums.slopes[row * X_.cols]);
+          if (wanted_ == Wanted::mass || wanted_ == Wanted::sum_and_mass)
+            sums.masses[row] = reader.mass();
+        }
+      });
+    }
   }
 
   Sums sums;
@@ -98,10 +119,10 @@ class Adder {
 
   void add_block(const JointComponent& joint, const Evaluation& found, IdSpan rows) {
     const Index count = rows.size, dims = length(joint.features);
-    for (Index i = 0; i < count; ++i) sums.masses[rows[i]] = found.masses[i];
-    const Index start = wanted_ == Wanted::sum_by_stage ? stages_done_ : 0;
-    for (Index s = start; s < stages_; ++s) {
-      const double* values = &found.sums[std::min(s - start, stage_count(joint) - 1) * count];
+    for (Index i = 0; i < count && !has_terms_; ++i) sums.masses[rows[i]] = found.masses[i];
+    const Index own = wanted_ == Wanted::sum_by_stage ? stage_count(joint) : 1;
+    for (Index s = 0; s < stages_; ++s) {
+      const double* values = &found.sums[stage_reached(s, stages_, own) * count];
       for (Index i = 0; i < count; ++i)
         sums.values[s * X_.rows + rows[i]] += model_.y_scale * values[i];
     }
@@ -118,7 +139,7 @@ class Adder {
   std::map<Ids, Ids> rows_by_unknown_;
   Wanted wanted_;
   Index stages_;
-  Index stages_done_ = 0;
+  bool has_terms_ = false;  // They come before joint stages, and their masses count.
 };
 
 }  // namespace
@@ -132,7 +153,10 @@ std::vector<bool> categorical_flags(const KernelInputs& inputs) {
 Index stage_count(const KernelParts& model) {
   Index stages = 0;
   for (const KernelComponent& component : model.components) {
-    if (const auto* joint = std::get_if<JointComponent>(&component)) stages += stage_count(*joint);
+    if (const auto* joint = std::get_if<JointComponent>(&component))
+      stages = std::max(stages, stage_count(*joint));
+    if (const auto* terms = std::get_if<TermsComponent>(&component))
+      stages = std::max(stages, length(terms->levels));
   }
   return stages;
 }

@@ -9,14 +9,19 @@ namespace loofit::kernel {
 /// For each feature of X, whether it is categorical.
 std::vector<bool> categorical_flags(const KernelInputs& inputs);
 
-/// The stages of all joint components.
+/// The most stages that any component has.
 Index stage_count(const KernelParts& model);
+
+/// Components go side by side: the stage that one of `own` stages has reached at `stage` of `all`.
+inline Index stage_reached(Index stage, Index all, Index own) {
+  return all == 1 ? own - 1 : stage * (own - 1) / (all - 1);
+}
 
 /// In the units of X and y.
 struct Sums {
-  /// One per row; stages x rows for `sum_by_stage`, where the other components come first.
+  /// One per row; stages x rows for `sum_by_stage`.
   std::vector<double> values;
-  std::vector<double> masses;  ///< The last stage's sum of weights.
+  std::vector<double> masses;  ///< The narrowest kernel's sum of weights.
   std::vector<double> slopes;  ///< For `gradient`: rows x features.
 };
 

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "kernel/data/feature_maps.hpp"
+#include "kernel/model/assembly.hpp"
 #include "linear/model/query_leverage.hpp"
 #include "resampling/intervals.hpp"
 #include "support/validation.hpp"
@@ -10,8 +11,9 @@
 namespace loofit::kernel {
 namespace {
 
-/// Rows to predict with a label hidden: so many for all features together, within bounds for each.
-constexpr Index kHiddenRows = 4096, kFewestHiddenRows = 256, kMostHiddenRows = 2048;
+/// Rows to predict with a label hidden: so many for all features together, and at least so many
+/// each.
+constexpr Index kHiddenRows = 1024, kFewestHiddenRows = 128;
 
 /// The variance of a local mean over that of the noise.
 double leverage_of(double mass) { return 1 / (1 + mass); }
@@ -108,12 +110,42 @@ void add_unknown_values(const KernelParts& model, const Filled& queries, Vector&
   }
 }
 
+/// By how much rows of the same unit, and uneven weights, raise the standard error of a mean.
+double clustering_of(const Rows& rows, const HeldOut& held_out, const Ids& units,
+                     Workers& workers) {
+  const Grouping groups = grouped_by(units, workers);
+  Vector by_unit = Vector::Zero(groups.count);
+  double squares = 0, weighted = 0, weight = 0;
+  for (Index i = 0; i < length(units); ++i) {
+    const double own = rows.capped_weights[held_out.rows[i]], error = held_out.errors[i];
+    by_unit[groups.of_row[i]] += own * error;
+    squares += error * error;
+    weighted += own * own * error * error;
+    weight += own;
+  }
+  // A sample holds only some of each unit's rows.
+  const auto count = static_cast<double>(units.size());
+  const double shared = (by_unit.squaredNorm() - weighted) *
+                        std::max(static_cast<double>(rows.training()) / count, 1.0);
+  return squares > 0 ? std::sqrt((weighted + std::max(shared, 0.0)) / weight / (squares / count))
+                     : 1;
+}
+
+/// A query's coordinate along a feature, or nothing for an unseen label.
+auto coordinates_at(const KernelParts& model, const std::vector<bool>& categorical, MatrixView X,
+                    Index row) {
+  return [&model, &categorical, X, row](Index j) -> std::optional<double> {
+    const double at = coordinate(Curve(model.inputs.maps, j), X(row, j), categorical[j]);
+    return categorical[j] && at == kUnseenLevel ? std::nullopt : std::optional(at);
+  };
+}
+
 }  // namespace
 
-KernelIntervals calibrate_intervals(const KernelParts& model, const Rows& rows,
-                                    const HeldOut& held_out, const std::vector<Baseline>& baselines,
-                                    const Ids& features, Index tuned, Workers& workers) {
-  KernelIntervals intervals;
+KernelModel with_intervals(KernelParts model, const Rows& rows, const HeldOut& held_out,
+                           const std::vector<Baseline>& baselines, Index tuned, Workers& workers) {
+  const Ids features = features_in_use(model);
+  KernelIntervals& intervals = model.intervals;
   intervals.thin_mass = thin_mass_of(held_out.masses);
   const Index count = length(held_out.rows);
   HeldOutRows sample;
@@ -131,6 +163,7 @@ KernelIntervals calibrate_intervals(const KernelParts& model, const Rows& rows,
   add_baseline_uncertainty(rows, held_out, baselines, sample.unknown, workers);
   sample.features = noise_inputs(model, rows, held_out.rows, features);
   sample.tuned = tuned;
+  intervals.clustering = clustering_of(rows, held_out, sample.units, workers);
   intervals.widths = calibrate(sample, workers);
 
   for (const Index j : features) {
@@ -138,12 +171,33 @@ KernelIntervals calibrate_intervals(const KernelParts& model, const Rows& rows,
       intervals.unseen_features.push_back(j);
   }
   for (const Index j : intervals.unseen_features) {
-    const Index size = std::clamp(kHiddenRows / length(intervals.unseen_features),
-                                  kFewestHiddenRows, kMostHiddenRows);
+    const Index size = std::max(kHiddenRows / length(intervals.unseen_features), kFewestHiddenRows);
     intervals.unseen.push_back(
         widths_without_label(model, rows, sample_indices(rows.training(), size), j, workers));
   }
-  return intervals;
+  return KernelModel(std::move(model));
+}
+
+Vector noise_for_means(const KernelParts& model, const Filled& queries, Workers& workers) {
+  const MatrixView X = queries.view();
+  const WidthModel& plain = model.intervals.widths.plain;
+  const std::vector<bool> categorical = categorical_flags(model.inputs);
+  const std::vector<double> predictions =
+      sum_components(model, X, Wanted::sum, workers, queries.unknown).values;
+  return Vector::NullaryExpr(X.rows, [&](Index row) {
+    return model.intervals.clustering *
+           Widths::noise(plain, predictions[row], 0, coordinates_at(model, categorical, X, row));
+  });
+}
+
+Vector unknown_errors(const KernelParts& model, const Filled& queries, Workers& workers) {
+  Vector unknown = Vector::Zero(queries.view().rows);
+  for (const KernelComponent& component : model.components) {
+    if (const auto* line = std::get_if<LinearComponent>(&component))
+      unknown = uncertainty_of(*line, queries.view(), workers);
+  }
+  add_unknown_values(model, queries, unknown, workers);
+  return unknown;
 }
 
 Interval intervals_at(const KernelParts& model, const Filled& queries, double level,
@@ -151,25 +205,17 @@ Interval intervals_at(const KernelParts& model, const Filled& queries, double le
   const MatrixView X = queries.view();
   const KernelIntervals& intervals = model.intervals;
   const Widths widths(intervals.widths, level, sample_weight, X.rows);
-  const Sums sums = sum_components(model, X, Wanted::sum, workers, queries.unknown);
-  Vector unknown = as_eigen(sums.masses).unaryExpr([&](double mass) {
-    return unknown_at(model, intervals.thin_mass, mass);
-  });
-  add_unknown_values(model, queries, unknown, workers);
-  for (const KernelComponent& component : model.components) {
-    if (const auto* line = std::get_if<LinearComponent>(&component)) {
-      unknown = unknown.binaryExpr(uncertainty_of(*line, X, workers),
-                                   [](double a, double b) { return std::hypot(a, b); });
-    }
-  }
+  const Sums sums = sum_components(model, X, Wanted::sum_and_mass, workers, queries.unknown);
+  const Vector unknown =
+      unknown_errors(model, queries, workers)
+          .binaryExpr(as_eigen(sums.masses), [&](double other, double mass) {
+            return std::hypot(other, unknown_at(model, intervals.thin_mass, mass));
+          });
   const std::vector<bool> categorical = categorical_flags(model.inputs);
   Interval bounds{std::vector<double>(X.rows), std::vector<double>(X.rows)};
   for (Index row = 0; row < X.rows; ++row) {
     if (row % 1024 == 0) workers.checkpoint();
-    const auto seen = [&](Index j) -> std::optional<double> {
-      const double at = coordinate(Curve(model.inputs.maps, j), X(row, j), categorical[j]);
-      return categorical[j] && at == kUnseenLevel ? std::nullopt : std::optional(at);
-    };
+    const auto seen = coordinates_at(model, categorical, X, row);
     const double centre = through_link(model.link, sums.values[row]);
     const double usual =
         widths.at({row, centre, leverage_of(sums.masses[row]), unknown[row]}, seen);

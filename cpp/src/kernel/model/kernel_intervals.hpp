@@ -7,11 +7,15 @@
 
 namespace loofit::kernel {
 
-/// For a model whose other parts are set. `baselines` are those of the folds in `held_out`, and
-/// `features` the ones that the model uses. `tuned` counts the bandwidths that these rows chose.
-KernelIntervals calibrate_intervals(const KernelParts& model, const Rows& rows,
-                                    const HeldOut& held_out, const std::vector<Baseline>& baselines,
-                                    const Ids& features, Index tuned, Workers& workers);
+/// Completes a model whose other parts are set. `baselines` are those of the folds in `held_out`.
+/// `tuned` counts the bandwidths that these rows chose.
+KernelModel with_intervals(KernelParts model, const Rows& rows, const HeldOut& held_out,
+                           const std::vector<Baseline>& baselines, Index tuned, Workers& workers);
+
+/// The size of the noise at each query, raised for rows that are not independent.
+Vector noise_for_means(const KernelParts& model, const Filled& queries, Workers& workers);
+/// The standard error that a linear base and unknown values add.
+Vector unknown_errors(const KernelParts& model, const Filled& queries, Workers& workers);
 
 Interval intervals_at(const KernelParts& model, const Filled& queries, double level,
                       VectorView sample_weight, Workers& workers);

@@ -63,6 +63,37 @@ void check_component(const LabelComponent& labels, Index features) {
                  "labels");
 }
 
+void check_axis(const TermAxis& axis, Index features) {
+  const Index knots = length(axis.knots);
+  require_intact(axis.feature >= 0 && axis.feature < features, "feature");
+  require_intact(axis.mark >= -1 && axis.mark < features, "mark");
+  require_intact(well_formed({{0, knots}, axis.knots, axis.knots}), "knots");
+  require_intact((axis.coordinates.empty() || length(axis.coordinates) == knots) &&
+                     all_within(axis.coordinates, 0.0, 2.0),
+                 "coordinates");
+  require_intact(is_size(axis.width) && axis.width > 0, "width");
+  require_intact(length(axis.neighbours) == knots + 1 && are_sizes(axis.neighbours), "neighbours");
+}
+
+void check_component(const TermsComponent& component, Index features) {
+  require_intact(!component.levels.empty() && are_finite(component.levels), "levels");
+  require_intact(is_size(component.weight), "weight");
+  for (const TermAxis& axis : component.axes) check_axis(axis, features);
+  for (const Term& term : component.terms) {
+    const Index dims = length(term.axes);
+    require_intact(
+        (dims == 1 || dims == 2) && all_within(term.axes, Index{0}, length(component.axes) - 1),
+        "axes");
+    Index cells = 1;
+    for (const Index axis : term.axes) cells *= length(component.axes[axis].knots) + 1;
+    require_intact(length(term.masses) == cells && are_sizes(term.masses), "masses");
+    require_intact(
+        !term.values.empty() && length(term.values) % cells == 0 && are_finite(term.values),
+        "values");
+    require_intact(length(term.kernels) % (dims + 1) == 0 && are_sizes(term.kernels), "kernels");
+  }
+}
+
 void check_parts(const KernelParts& model) {
   require_intact(model.link == Link::identity, "link");
   require_intact(std::isfinite(model.intercept), "intercept");
@@ -85,6 +116,8 @@ void check_parts(const KernelParts& model) {
   require_intact(intervals.unseen.size() == intervals.unseen_features.size() &&
                      all_within(intervals.unseen_features, Index{0}, features - 1),
                  "unseen_features");
+  require_intact(intervals.joint_share >= 0 && intervals.joint_share <= 1, "joint_share");
+  require_intact(is_size(intervals.clustering), "clustering");
   for (const WidthModel& unseen : intervals.unseen) check(unseen, features);
 }
 

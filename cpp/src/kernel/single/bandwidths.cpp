@@ -12,6 +12,9 @@ namespace {
 
 using Scales = std::vector<double>;
 
+/// The total that progress is told.
+constexpr Index kUsualEvaluations = 40;
+
 constexpr Index kPilotRows = 2500;
 /// In the logarithm of the error.
 constexpr double kTolerance = 1e-4;
@@ -50,7 +53,8 @@ class Tuner {
   void descend(const Scales& start, Workers& workers) {
     rows_.arrange(start, workers);
     Scales point = start;
-    for (double& value : point) value = std::asinh(value);
+    for (Index j = 0; j < length(point); ++j)
+      point[j] = std::asinh(std::min(point[j], 0.99 * largest(j)));
     const auto scales_at = [](Scales values) {
       for (double& value : values)
         value = std::clamp(std::abs(std::sinh(value)), kLeastScale, kLargestScale<double>);
@@ -63,7 +67,7 @@ class Tuner {
           const double loss = error(smooth, scales_at(at), workers, &gradient) + kLeastError;
           for (Index j = 0; j < length(at); ++j) {
             const double scale = std::abs(std::sinh(at[j]));
-            gradient[j] = scale > kLeastScale && scale < kLargestScale<double>
+            gradient[j] = scale > kLeastScale && scale < largest(j)
                               ? gradient[j] / loss / std::tanh(at[j])
                               : 0;
           }
@@ -120,13 +124,21 @@ class Tuner {
   /// The scales of `kernel` itself.
   [[nodiscard]] Scales own(Kernel kernel, const Scales& scales) const {
     Scales result = times(scales, 1 / KernelForm{kernel}.width());
-    for (Index j = 0; j < length(result); ++j) result[j] *= maps_.varies(j);
+    for (Index j = 0; j < length(result); ++j)
+      result[j] =
+          maps_.varies(j) ? std::min(result[j], largest(j) / KernelForm{kernel}.width()) : 0;
     return result;
   }
 
  private:
   /// Below this, in variances of y, single precision cannot tell errors apart.
   static constexpr double kLeastError = 1e-13;
+
+  [[nodiscard]] double largest(Index feature) const {
+    const double least =
+        rows_.degree() * kKernelPolicy.least_share_of_gap * maps_.widest_gaps[feature];
+    return least > 0 ? 1 / least : kLargestScale<double>;
+  }
 
   double error(Kernel kernel, const Scales& scales, Workers& workers, Scales* gradient = nullptr) {
     // The equations of a local plane need double precision.
@@ -182,7 +194,7 @@ Scales gaussian_scales(Kernel kernel, Scales scales) {
 
 Scales tune_scales(SingleLoo& all, const Rows& rows, const FeatureMaps& maps, Kernel kernel,
                    Workers& workers) {
-  workers.begin_stage("choosing bandwidths");
+  workers.begin_stage("choosing bandwidths", kUsualEvaluations);
   Tuner tuner(all, maps, kernel);
   Scales scales;
   if (all.size() <= 2 * kPilotRows) {

@@ -36,9 +36,7 @@ void Descent<T, L>::restart(Workers& workers) {
     total += some_total.template cast<double>();
     weight += some_weight.template cast<double>();
   }
-  // The intercept of a class that a lane lacks would fall for ever. It stops at a thousandth of a
-  // row.
-  const auto runs_off = weight * static_cast<double>(rows) < 1e-3 && 2 * total < -weight;
+  const auto runs_off = weight < lane_penalties_.least_weight && 2 * total < -weight;
   total_ = total.template cast<T>();
   inverse_weight_ = (weight > std::numeric_limits<T>::min() && !runs_off)
                         .select((problem_.centred ? 1 : 0) / weight, 0)

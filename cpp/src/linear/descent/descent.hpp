@@ -25,6 +25,8 @@ struct LanePenalties {
   void rescale(const DescentProblem<T>& problem, const ByLaneOf<T, L>& shares, Workers& workers);
 
   LanesOf<T, L> share = LanesOf<T, L>::Ones();
+  /// The intercept of a class that a lane lacks would fall for ever. It stops at this weight.
+  double least_weight = 0;
   ByLaneOf<T, L> variances;  ///< By position in the design. Empty if all are 1.
 };
 

@@ -20,6 +20,9 @@ Newton<T, L>::Newton(const DescentProblem<T>& problem, ByLane shares, LanePenalt
     : problem_(problem),
       shares_(std::move(shares)),
       eta_(problem.loss.traits.outputs, ByLane::Zero(L, shares_.cols())) {
+  // A thousandth of the lightest row, as far as the losses can tell that from nothing.
+  lane_penalties_.least_weight =
+      std::max(1e-3 * (shares_ > 0).select(shares_, T(1)).minCoeff(), 1e-12);
   if (lane_penalty != LanePenalty::total)
     lane_penalties_.share = shares_.template cast<double>().rowwise().sum().template cast<T>();
   if (lane_penalty == LanePenalty::rescaled) lane_penalties_.rescale(problem, shares_, workers);
