@@ -24,6 +24,10 @@ list(REMOVE_ITEM sources ${hot_loops})
 add_library(loofit STATIC ${sources})
 add_library(loofit::loofit ALIAS loofit)
 loofit_configure(loofit loofit_eigen)
+# The build type None is for the sanitizers. clang-tidy could not read such a header in the others.
+if(CMAKE_BUILD_TYPE STREQUAL "None")
+  target_precompile_headers(loofit PRIVATE <Eigen/Core> <functional> <map> <memory> <sstream> <thread>)
+endif()
 target_compile_features(loofit PUBLIC cxx_std_17)
 target_link_libraries(loofit PRIVATE Threads::Threads)
 target_include_directories(loofit INTERFACE

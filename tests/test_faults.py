@@ -32,6 +32,10 @@ LONG_CALLS = {
     "search": ("X, y = linear(2500, 3000, 900)", "model.set_params(loo='exact').fit(X, y)"),
     "loo": ("X, y = linear(3000, 1500, 500)", "loo_residuals(X, y, np.geomspace(0.1, 0.01, 500))"),
     "ensemble": ("X, y = smooth(60_000, 8)", "KernelEnsembleRegressor(exact=True).fit(X, y)"),
+    "classifier": (
+        "from loofit import KernelEnsembleClassifier; X, y = smooth(300_000, 8)",
+        "KernelEnsembleClassifier().fit(X, y.argsort().argsort() // 10_000)",
+    ),
     "single": ("X, y = smooth(90_000, 8)", "KernelRegressor(exact=True).fit(X, y)"),
     "predict": (
         "X, y = smooth(15_000, 8); slow = KernelRegressor(bandwidth=1, degree=1).fit(X, y)",

@@ -3,44 +3,13 @@
 #include <vector>
 
 #include "check.hpp"
-#include "loofit/kernel.hpp"
+#include "kernel_table.hpp"
 
 namespace {
 
 using namespace loofit;
+using testing::Table;
 using testing::throws;
-
-/// Evenly scattered points with a smooth response, and a third column of labels.
-struct Table {
-  explicit Table(Index count) : rows(count) {
-    for (Index i = 0; i < rows; ++i) {
-      const auto scattered = [i](double step) {
-        return std::fmod(static_cast<double>(i) * step, 1);
-      };
-      x.insert(x.end(),
-               {scattered(0.754877666), scattered(0.569840291), static_cast<double>(i % 3)});
-      truth.push_back(std::sin(6 * x[3 * i]) + x[3 * i + 1] + (i % 3 == 1 ? 0.5 : 0));
-      y.push_back(truth.back() +
-                  0.4 * (scattered(static_cast<double>(i % 1009) * 0.414213562) - 0.5));
-    }
-  }
-
-  [[nodiscard]] MatrixView view(Index count) const {
-    return MatrixView::row_major(x.data(), count, 3);
-  }
-  [[nodiscard]] KernelData data() const { return {view(rows), y, {}, {}, labels}; }
-
-  [[nodiscard]] double error_of(const KernelModel& model) const {
-    const std::vector<double> predicted = predict(model, view(100));
-    double squares = 0;
-    for (Index i = 0; i < 100; ++i) squares += std::pow(predicted[i] - truth[i], 2);
-    return std::sqrt(squares / 100);
-  }
-
-  Index rows;
-  std::vector<double> x, y, truth;
-  std::vector<Index> labels = {2};
-};
 
 void one_estimate_matches_a_plain_sum() {
   const Table table(150);
@@ -70,6 +39,7 @@ void every_kernel_learns() {
        {Kernel::gaussian, Kernel::epanechnikov, Kernel::tricube, Kernel::uniform}) {
     KernelEnsembleOptions ensemble;
     ensemble.kernel = kernel;
+    ensemble.terms = KernelEnsembleOptions::Terms::joint;
     for (const KernelModel& model : {fit_kernel_ensemble(table.data(), ensemble).model,
                                      fit_kernel_regression(table.data(), {{}, kernel, 1}).model}) {
       CHECK(table.error_of(model) < 0.2);
@@ -81,25 +51,15 @@ void every_kernel_learns() {
   }
 }
 
-void merged_rows_give_one_result_on_any_threads() {
-  const Table table(20'100);
-  KernelEnsembleOptions options;
-  options.shrink = {0.6};
-  options.max_stages = 10;
-  const KernelEnsembleFit one = fit_kernel_ensemble(table.data(), options, {1, {}});
-  const KernelEnsembleFit three = fit_kernel_ensemble(table.data(), options, {3, {}});
-  CHECK(predict(one.model, table.view(500)) == predict(three.model, table.view(500)));
-  CHECK(table.error_of(one.model) < 0.2);
-  CHECK(table.error_of(fit_kernel_regression(table.data(), {{0.02, 0.05, 0.1}}).model) < 0.05);
-}
-
 void bad_input_is_named() {
   Table table(40);
   KernelEnsembleOptions options;
   options.shrink = {1};
   CHECK(
       throws<std::invalid_argument>("shrink", [&] { fit_kernel_ensemble(table.data(), options); }));
-  KernelModel model = fit_kernel_ensemble(table.data()).model;
+  options = {};
+  options.terms = KernelEnsembleOptions::Terms::joint;
+  KernelModel model = fit_kernel_ensemble(table.data(), options).model;
   CHECK(throws<std::invalid_argument>("columns",
                                       [&] { predict(model, MatrixView::column(table.y)); }));
   KernelParts parts = model.parts();
@@ -121,7 +81,6 @@ void the_callback_can_interrupt() {
 }  // namespace
 
 int main() {
-  return testing::run(one_estimate_matches_a_plain_sum, every_kernel_learns,
-                      merged_rows_give_one_result_on_any_threads, bad_input_is_named,
+  return testing::run(one_estimate_matches_a_plain_sum, every_kernel_learns, bad_input_is_named,
                       the_callback_can_interrupt);
 }

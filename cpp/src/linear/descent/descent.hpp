@@ -103,6 +103,8 @@ class Descent {
   [[nodiscard]] Index working_set_version() const { return version_; }
 
   void predict(ByLane& eta) const;
+  /// Space for a value by row, which the caller may use between solves.
+  ByLane& by_row() { return by_row_; }
   [[nodiscard]] LanesOf<double, L> penalty(double l) const;
   [[nodiscard]] LanesOf<double, L> centred_intercept() const;
   /// The mean of the first lanes.

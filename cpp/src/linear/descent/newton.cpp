@@ -66,7 +66,11 @@ template <class T, int L>
 void Newton<T, L>::start_from(const Coefficients& start, Workers& workers) {
   for (Index k = 0; k < length(outputs_); ++k) {
     const auto point = outputs_[k].admit(start[k], workers);
-    if (problem_.loss.traits.quadratic) return outputs_[k].try_move(point.coef, kInfinity);
+    if (problem_.loss.traits.quadratic) {
+      outputs_[k].by_row().swap(eta_[k]);
+      outputs_[k].try_move(point.coef, kInfinity);
+      return outputs_[k].by_row().swap(eta_[k]);
+    }
     outputs_[k].jump(point);
     outputs_[k].predict(eta_[k]);
   }
@@ -203,9 +207,12 @@ bool Newton<T, L>::solve(double l, Tolerance tolerance, Index most_sweeps, Worke
   earlier_l_ = std::exchange(last_l_, l);
   if (traits.quadratic) {
     Descent<T, L>& model = outputs_[0];
+    // Nothing reads the predictors meanwhile, so the descent may work in their memory.
+    model.by_row().swap(eta_[0]);
     const auto ahead = model.continued(reach);
     if (continues) model.try_move(ahead.coef, l);
     const bool converged = model.minimize(l, tolerance, most_sweeps, workers);
+    model.by_row().swap(eta_[0]);
     model.predict(eta_[0]);
     return converged;
   }

@@ -22,7 +22,7 @@ constexpr Index kMostSplits = 128;
 constexpr Index kLeadingFeatures = 12;
 /// Each such knot takes a residual for every row, and so does each point of a curve. Either kind
 /// may take so many in all.
-constexpr Index kMostResiduals = 4'000'000;
+constexpr Index kMostResiduals = 1'500'000;
 
 /// What the folds gave at one penalty.
 struct Sample {
