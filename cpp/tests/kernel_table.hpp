@@ -5,9 +5,7 @@
 
 #include "loofit/kernel.hpp"
 
-namespace testing {
-
-using namespace loofit;
+namespace loofit::testing {
 
 /// Evenly scattered points with a smooth response, and a third column of labels.
 struct Table {
@@ -41,4 +39,4 @@ struct Table {
   std::vector<Index> labels = {2};
 };
 
-}  // namespace testing
+}  // namespace loofit::testing

@@ -160,8 +160,9 @@ Knots numeric_map(const Rows& rows, Index feature, Mapping mapping) {
   if (last < 2 || length(sample) < kKernelPolicy.replicates * (last + 1)) return map;
   if (mapping == Mapping::spaced) {
     map = all;
+    const Index middle_half = (last - last / 4) - last / 4;
     for (Index i = 0; i <= last; ++i)
-      map.y[i] = static_cast<double>(i) / static_cast<double>(last - 2 * (last / 4));
+      map.y[i] = static_cast<double>(i) / static_cast<double>(middle_half);
     map = rounded(rounded(map));
   }
   const Curve curve(map.x, map.y);
