@@ -100,7 +100,8 @@ inline auto fields_of(const TermsComponent& /*tag*/) {
 inline auto fields_of(const KernelIntervals& /*tag*/) {
   using T = KernelIntervals;
   return std::tuple(LOOFIT_FIELD(widths), LOOFIT_FIELD(thin_mass), LOOFIT_FIELD(unseen_features),
-                    LOOFIT_FIELD(unseen), LOOFIT_FIELD(joint_share), LOOFIT_FIELD(clustering));
+                    LOOFIT_FIELD(unseen), LOOFIT_FIELD(joint_share), LOOFIT_FIELD(clustering),
+                    LOOFIT_FIELD(error_size));
 }
 
 inline auto fields_of(const KernelParts& /*tag*/) {

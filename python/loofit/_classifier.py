@@ -146,6 +146,8 @@ def ranking_measures(codes: Indices, chances: Floats, weights: Floats | None) ->
 def classes_of(y: Any, rows: int) -> tuple[NDArray[Any], Indices]:
     if y is None:
         raise ValueError("fit requires y to be passed, but the target y is None.")
+    if hasattr(type(y), "collect"):
+        y = y.collect()
     if not hasattr(y, "shape"):
         y = np.asarray(y, dtype=object)
     if tuple(y.shape[1:]) == (1,):

@@ -126,7 +126,9 @@ def _from_format_2(state: State) -> None:
         _add_linear_columns(state)
     else:
         _add_gaps(state["_model_"]["inputs"])
-        state["_model_"]["intervals"] |= {"joint_share": 1.0, "clustering": 1.0}
+        intervals = state["_model_"]["intervals"]
+        size = intervals["widths"]["plain"]["size"]
+        intervals |= {"joint_share": 1.0, "clustering": 1.0, "error_size": size}
         state |= {"loo_predictions_": None, "null_error_": state["_model_"]["y_scale"] ** 2}
         if "shrink" in state:
             state["joint_share_"] = 1.0

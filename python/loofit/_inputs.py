@@ -159,6 +159,8 @@ def frame_numbers(data: Any) -> NDArray[Any] | None:
 
 
 def _as_floats(data: Any, name: str, *, compact: bool = False, matrix: bool = False) -> Any:
+    if hasattr(type(data), "collect"):
+        data = data.collect()
     if (numbers := frame_numbers(data)) is not None:
         data = numbers
     dtypes = [np.float64, np.float32] if compact else [np.float64]

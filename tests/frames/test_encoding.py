@@ -192,6 +192,7 @@ def test_series_xarray_and_arrow_of_numbers(estimator):
         ([1.5, 2, "?"], r"'\?'"),
         ([str(k) for k in range(20)] + ["not asked"] * 40, "'not asked'"),
         (["2020-01-02", "2021-03-04 10:00"], "dates"),
+        (["01 Jan 2020", "March 5, 2021"], "dates"),
     ],
 )
 def test_numbers_read_as_text_are_refused_unless_declared(estimator, cells, named):
@@ -208,6 +209,34 @@ def test_identifiers_do_no_harm_and_are_not_kept(estimator):
         model.predict(X), estimator().fit(FRAME, Y).predict(FRAME), atol=0.05
     )
     assert b"secret" not in pickle.dumps(model)
+
+
+def test_identifiers_beside_a_common_label():
+    common = np.arange(N) < 80
+    X = FRAME.assign(customer=np.where(common, "walk-in", [f"c{k}" for k in range(N)]))
+    model = LassoLOO().fit(X, Y + 5 * common)
+    assert np.mean((model.predict(X) - Y - 5 * common) ** 2) < model.loo_error_
+
+
+@pytest.mark.parametrize("form", [pd.Categorical, lambda k: pd.array(k, "Int64"), pl.Series])
+def test_large_integer_labels_stay_apart_beside_a_gap(form):
+    labels = form([None if k % 5 == 4 else 2**60 + k % 5 for k in range(N)])
+    X = pl.DataFrame({"id": labels}) if form is pl.Series else pd.DataFrame({"id": labels})
+    model = LassoLOO(categorical_features=["id"]).fit(X, np.arange(N) % 5)
+    np.testing.assert_allclose(model.predict(X[:3]), range(3), atol=1e-6)
+
+
+@pytest.mark.parametrize("later", ["text", 1.5])
+def test_a_column_that_was_empty_takes_anything(estimator, later):
+    model = estimator().fit(FRAME.assign(note=None), Y)
+    expected = model.predict(FRAME.assign(note=None))
+    np.testing.assert_allclose(model.predict(FRAME.assign(note=later)), expected)
+
+
+def test_an_empty_column_of_numbers_is_left_as_it_was(estimator):
+    X = pd.DataFrame(np.c_[FRAME.age, np.full(N, np.nan)])
+    assert estimator().fit(X, FRAME.age).score(X, FRAME.age) > 0.99
+    assert X[1].isna().all()
 
 
 def test_errors_give_the_label_of_the_row(estimator):

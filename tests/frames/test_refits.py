@@ -71,6 +71,12 @@ def test_rows_tested_twice_or_never_and_several_targets():
     assert np.corrcoef(found.predictions[:, 0], Y)[0, 1] > 0.8
 
 
+def test_every_fold_reads_a_column_as_the_whole_table_does():
+    X = FRAME.assign(rare=["x"] + [None] * (N - 1), grade=["1"] * 149 + ["a"] * 151)
+    found = assess(LassoLOO(), X, Y)
+    assert found.error < found.null_error
+
+
 def test_a_class_of_one_row():
     y = np.where(np.arange(N) == 0, "odd", np.where(Y > 5, "high", "low"))
     found = assess(LogisticLOO(l2=0), FRAME, y, cv=3)

@@ -176,6 +176,31 @@ def test_bands_cover_the_mean_and_its_gradient(model, shape):
     assert width < 2 * bands.NOISE
 
 
+@pytest.mark.parametrize("loud", [0, 1.5])
+@pytest.mark.parametrize("model", [KernelEnsembleRegressor(), KernelRegressor(degree=1)], ids=repr)
+def test_bands_cover_a_straight_slope_and_uneven_noise(model, loud):
+    rng, means, slopes = np.random.default_rng(0), [], []
+    for _ in range(8):
+        rows = rng.uniform(-2, 2, (300, 2))
+        truth = np.sin(2 * rows[:, 0]) + rows[:, 1]
+        model.fit(rows, truth + rng.normal(0, 0.2 + loud * (rows[:, 0] > 1)))
+        lower, upper = model.confidence_interval(rows)
+        least, most = model.confidence_interval(rows, gradient=True)
+        means.append((lower < truth) & (truth < upper))
+        slopes.append((least[:, 1] < 1) & (most[:, 1] > 1))
+    assert min(np.mean(means), np.mean(slopes)) > 0.88
+
+
+@each_kind
+def test_a_band_widens_for_an_unseen_label(terms):
+    frame = pd.DataFrame({"x": X[:, 3], "kind": np.resize(list("uvw"), 1000)})
+    model = KernelEnsembleRegressor(terms=terms).fit(
+        frame, X[:, 3] + X[:, 4] + 3 * (frame.kind == "u")
+    )
+    seen, unseen = (np.ptp(model.confidence_interval(frame[:1].assign(kind=k))) for k in "uz")
+    assert unseen > 3 > 1 > seen
+
+
 def test_bands_allow_for_groups():
     rng, inside = np.random.default_rng(0), []
     for _ in range(15):

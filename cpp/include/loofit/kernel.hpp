@@ -163,6 +163,7 @@ struct KernelIntervals {
   double joint_share = 1;  ///< As in KernelStages.
   /// What groups, copies and uneven weights multiply the standard error of a mean by.
   double clustering = 1;
+  double error_size = 1;  ///< The root mean square of the held-out errors.
 };
 
 /// A fitted model as plain data: prediction = link(intercept + the sum of the components).

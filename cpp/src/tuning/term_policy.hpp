@@ -126,6 +126,8 @@ struct TermPolicy {
   double prior_per_step = 1.5;
   /// A single estimate takes all that it sees, as several stages would.
   double steps_of_one_estimate = 3;
+  /// However wide its kernel, a local line is as free as one of this inverse bandwidth.
+  double scale_of_line = 1.3;
   /// What each posterior variance is multiplied by. Pairs overlap with their features' own terms,
   /// and joint stages with all terms.
   double variance_of_one_estimate = 0.8;

@@ -74,7 +74,9 @@ class Design:
         fills = survey.averages.means[self.sources]
         fills[self.starts[self.encoding.gapped] + 1] = 1
         for j, labels in self.encoding.levels.items():
-            fills[self.starts[j] : self.starts[j + 1]] = survey.shares(j, labels) if labels else 0
+            # Rows with an identifier were fitted without a label, and others will be like them.
+            shares = 0 if j in self.encoding.singles or not labels else survey.shares(j, labels)
+            fills[self.starts[j] : self.starts[j + 1]] = shares
         return fills
 
     def matrix(self, values: Any, fills: Floats) -> Any:
@@ -119,7 +121,7 @@ class Design:
         if not self.encoding.levels:
             return values
         values = values.copy()
-        for j in self._labelled:
+        for j in self.encoding.levels.keys() - self.encoding.singles.keys():
             usual = np.argmax(fills[self.starts[j] : self.starts[j + 1]])
             values[values[:, j] == UNSEEN, j] = usual
         return values
@@ -143,6 +145,7 @@ class Design:
             variances[:, j] = (
                 ((away / unit) ** 2).sum(axis=1) / others * (1 + (2 * others) ** -0.5) ** 2
             )
+        variances[:, list(self.encoding.singles)] = 0
         return np.asarray(unit * np.sqrt(unknown @ variances.T))
 
     def _by_column(self, by_feature: Floats) -> Floats:

@@ -60,7 +60,9 @@ def model_options(
     if bounds is not None and (
         not isinstance(bounds, tuple | list | np.ndarray) or len(bounds) != 2
     ):
-        raise ValueError(f"bounds must be None or a pair (lower, upper), got {bounds!r}.")
+        raise ValueError(
+            f"bounds must be None or a pair (lower, upper), like (0, {{'x': 1}}), got {bounds!r}."
+        )
     lower, upper = (None, None) if bounds is None else bounds
     return {
         "variant": choice("variant", variant, "naive", "corrected"),

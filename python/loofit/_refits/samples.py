@@ -84,6 +84,8 @@ class Sample:
         )
         encoding = survey_of(table, None).encoding(self.X)
         values = encoding.coded(table, self.X)
+        # A part of the rows might read a column otherwise.
+        self.model.set_params(categorical_features=list(encoding.levels) or None)
         if encoding.gapped:
             values = values.astype(np.float64)
             cells = values.data if sp.issparse(values) else values

@@ -58,6 +58,8 @@ def read_cells(
     """`categorical` columns hold labels, whatever their type. `compact` is `check_features`'s."""
     if not categorical and (numbers := frame_numbers(X)) is not None:
         X = numbers
+    if 0 in X.shape:
+        X = np.empty(X.shape)
     if (not categorical and is_plain(X)) or 0 in X.shape:
         return Table(check_features(X, compact=compact, name=name))
     if sp.issparse(X):
@@ -99,9 +101,20 @@ def _columns(
             dtype = series.dtype
             declared = dtype in (nw.Categorical, nw.Enum)
             cells = series if dtype == nw.String else series.to_numpy()
+            if (declared or j in categorical) and not dtype.is_float() and dtype != nw.String:
+                cells = _exact(series, cells)
         if isinstance(cells, np.ndarray) and cells.dtype.kind == "c":
             raise ValueError(f"Complex data not supported in {name}.")
         yield j, cells, declared or j in categorical
+
+
+def _exact(series: Any, cells: Any) -> Any:
+    """Beside a gap, integers come as floats, which cannot tell large ones apart."""
+    if cells.dtype.kind != "f" or not (gaps := np.isnan(cells)).any():
+        return cells
+    exact = np.full(len(cells), None)
+    exact[~gaps] = series.drop_nulls().to_list()
+    return exact
 
 
 def _read_column(cells: Any, *, declared: bool) -> tuple[str, list[Any] | None, Any]:

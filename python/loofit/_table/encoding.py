@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
+import scipy.sparse as sp
 
 from loofit._inputs import Floats
 from loofit._labels import UNSEEN, LabelIndex
@@ -75,9 +76,12 @@ class Encoding:
         """The same from the cells of X, whose values it changes."""
         for j in sorted({*table.kinds, *self.elapsed}.difference(self.levels)):
             self._require_kind(table, j, title_of(X, j, name))
+        if self.levels and not table.labels:  # Those columns are empty, and may be the caller's.
+            dense = table.values.toarray() if sp.issparse(table.values) else table.values
+            table.values = np.array(dense, np.float64)
         for j, index in self._indexes.items():
             column = table.values[:, j]
-            codes = index.codes(table.labels[j], title_of(X, j, name))
+            codes = index.codes(table.labels.get(j, []), title_of(X, j, name))
             missing = self._missing[j]
             column[:] = np.array([*codes, missing])[np.nan_to_num(column, nan=-1).astype(np.intp)]
         return table.values

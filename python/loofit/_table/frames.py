@@ -58,7 +58,7 @@ def target_names(y: Any) -> list[str] | None:
     if getattr(y, "ndim", 1) == 1 and hasattr(y, "dtype"):
         name = getattr(y, "name", None)
         return [name] if isinstance(name, str) and name and hasattr(y, "to_frame") else None
-    names = column_names(opened(y)) if hasattr(y, "shape") else None
+    names = column_names(opened(y)) if hasattr(type(y), "shape") else None
     return names if names and all(isinstance(name, str) for name in names) else None
 
 

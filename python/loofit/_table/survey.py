@@ -74,6 +74,9 @@ class Survey:
             with suppress(TypeError):  # Labels of mixed types stay in order of appearance.
                 labels = sorted(labels)
             levels[j] = labels + [None] * bool(self.averages.gaps[j])
+        # An empty column of a frame could be of any kind, and whatever comes later is unseen.
+        if hasattr(X, "columns"):
+            levels |= {j: [None] for j in np.flatnonzero(self.averages.gaps == self.rows).tolist()}
         return Encoding(
             n_columns=len(self.averages.means),
             elapsed={j: kind for j, kind in self.kinds.items() if j not in levels},
@@ -84,7 +87,7 @@ class Survey:
 
     def shares(self, column: int, levels: list[Any]) -> Floats:
         """Return the share of the weight that each level of a column has."""
-        weights = self.label_weights[column]
+        weights = self.label_weights.get(column, Counter())
         missing = max(self.weight - weights.total(), 0)
         found = np.array([missing if level is None else weights[level] for level in levels], float)
         return np.asarray(found / self.weight)

@@ -10,8 +10,11 @@ _NUMBER = re.compile(
     r"[<>~≤≥(]?\s*[-+\u2212]?[$€£¥]?\s*-?(\d+([,.'\s]\d{2,3})*([.,]\d*)?|[.,]\d+)"
     r"([eE][-+]?\d+)?\s*[%$€£)]?"
 )
+_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DATE = re.compile(
-    r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d\d(\d\d)?|\d\d?:\d\d(:\d\d)?)([ T.].*)?"
+    r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d\d(\d\d)?|\d\d?:\d\d(:\d\d)?"
+    rf"|(19|20)\d\d-(0\d|1[0-2])|(\d\d?[- ]?{_MONTH}|{_MONTH} \d\d?),?[- ]?\d\d(\d\d)?)([ T.].*)?",
+    re.IGNORECASE,
 )
 _PLACEHOLDERS = {"", "-", "--", ".", "?", "na", "n/a", "#n/a", "nan", "nat", "null", "none"}
 EXAMINED = 1000

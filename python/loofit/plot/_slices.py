@@ -45,6 +45,8 @@ class Slices:
         cells = self.values[:, column]
         if column in self.levels:
             codes, counts = np.unique(cells[cells != UNSEEN], return_counts=True)
+            if len(codes) == 0:
+                raise ValueError(f"Column {self.names[column]!r} of X has no fitted label to draw.")
             return np.sort(codes[np.argsort(-counts, kind="stable")[:MOST_LABELS]])
         cells, shares = cells[~np.isnan(cells)], np.linspace(0, 1, size // 2)
         if len(cells) == 0:
@@ -84,6 +86,11 @@ class Slices:
     def name_axis(self, axis: Axis, column: int, codes: Floats | None = None) -> None:
         """With `codes`, the axis shows those labels at 0, 1 and so on."""
         set_literally(axis.label, shortened(self.names[column], LONGEST_NAME))
+        if self.model._encoding_.elapsed.get(column) == "dates":
+            from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+
+            axis.set_major_locator(locator := AutoDateLocator(minticks=2, maxticks=5))
+            axis.set_major_formatter(ConciseDateFormatter(locator))
         if codes is None:
             return
         labels = [self.levels[column][int(code)] for code in codes]

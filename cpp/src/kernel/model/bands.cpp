@@ -49,6 +49,8 @@ Part joint_part(const KernelParts& model, const JointComponent& joint, const Fil
     const Index j = joint.features[k];
     const Curve map(model.inputs.maps, j);
     part.stages.categorical.push_back(flags[j]);
+    if (joint.degree == 1 && !flags[j])
+      part.stages.scales[k] = std::max(part.stages.scales[k], kTermPolicy.scale_of_line);
     for (Index row = 0; row < X.rows; ++row) {
       const double at = coordinate(map, X(row, j), flags[j]);
       part.queries(k, row) = flags[j] && at == kUnseenLevel ? std::nan("") : at;
@@ -153,8 +155,9 @@ Vector mean_errors(const KernelParts& model, const Filled& queries, Workers& wor
   });
   add_label_variances(model, variances);
   const Vector known = variances.cwiseSqrt().cwiseProduct(noise_for_means(model, queries, workers));
-  return known.binaryExpr(unknown_errors(model, queries, workers),
-                          [](double a, double b) { return std::hypot(a, b); });
+  const auto independent = [](double a, double b) { return std::hypot(a, b); };
+  return known.binaryExpr(unknown_errors(model, queries, workers), independent)
+      .binaryExpr(unseen_errors(model, queries), independent);
 }
 
 Matrix slope_errors(const KernelParts& model, const Filled& queries, Workers& workers) {
@@ -186,7 +189,7 @@ Vector effect_errors(const KernelParts& model, const Filled& queries, Index colu
     variances = variances.cwiseMax(std::min(part.weight, 1.0) *
                                    prior.variances(part.queries.row(k), workers));
   });
-  return variances.cwiseSqrt() * (model.intervals.widths.plain.size * model.intervals.clustering);
+  return variances.cwiseSqrt() * (model.intervals.error_size * model.intervals.clustering);
 }
 
 }  // namespace loofit::kernel

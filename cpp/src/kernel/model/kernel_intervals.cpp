@@ -15,6 +15,11 @@ namespace {
 /// each.
 constexpr Index kHiddenRows = 1024, kFewestHiddenRows = 128;
 
+/// The size of an independent error that takes `part` up to `whole`.
+double beyond(double whole, double part) {
+  return whole > part ? std::sqrt(whole - part) * std::sqrt(whole + part) : 0;
+}
+
 /// The variance of a local mean over that of the noise.
 double leverage_of(double mass) { return 1 / (1 + mass); }
 
@@ -163,6 +168,7 @@ KernelModel with_intervals(KernelParts model, const Rows& rows, const HeldOut& h
   add_baseline_uncertainty(rows, held_out, baselines, sample.unknown, workers);
   sample.features = noise_inputs(model, rows, held_out.rows, features);
   sample.tuned = tuned;
+  intervals.error_size = sample.errors.stableNorm() / std::sqrt(static_cast<double>(count));
   intervals.clustering = clustering_of(rows, held_out, sample.units, workers);
   intervals.widths = calibrate(sample, workers);
 
@@ -186,7 +192,23 @@ Vector noise_for_means(const KernelParts& model, const Filled& queries, Workers&
       sum_components(model, X, Wanted::sum, workers, queries.unknown).values;
   return Vector::NullaryExpr(X.rows, [&](Index row) {
     return model.intervals.clustering *
-           Widths::noise(plain, predictions[row], 0, coordinates_at(model, categorical, X, row));
+           std::max(model.intervals.error_size,
+                    Widths::noise(plain, predictions[row], 0,
+                                  coordinates_at(model, categorical, X, row)));
+  });
+}
+
+Vector unseen_errors(const KernelParts& model, const Filled& queries) {
+  const KernelIntervals& intervals = model.intervals;
+  const std::vector<bool> categorical = categorical_flags(model.inputs);
+  return Vector::NullaryExpr(queries.view().rows, [&](Index row) {
+    const auto seen = coordinates_at(model, categorical, queries.view(), row);
+    double error = 0;
+    for (Index k = 0; k < length(intervals.unseen); ++k) {
+      if (!seen(intervals.unseen_features[k]))
+        error = std::hypot(error, beyond(intervals.unseen[k].size, intervals.error_size));
+    }
+    return error;
   });
 }
 
@@ -224,8 +246,7 @@ Interval intervals_at(const KernelParts& model, const Filled& queries, double le
       if (seen(intervals.unseen_features[k])) continue;
       // What each unseen label adds to the usual width counts as independent of the others.
       const double alone = intervals.unseen[k].size * score_at(intervals.unseen[k], level);
-      if (alone > usual)
-        half = std::hypot(half, std::sqrt(alone - usual) * std::sqrt(alone + usual));
+      half = std::hypot(half, beyond(alone, usual));
     }
     bounds.lower[row] = finite_result(centre - half, row);
     bounds.upper[row] = finite_result(centre + half, row);

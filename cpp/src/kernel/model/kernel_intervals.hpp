@@ -12,8 +12,11 @@ namespace loofit::kernel {
 KernelModel with_intervals(KernelParts model, const Rows& rows, const HeldOut& held_out,
                            const std::vector<Baseline>& baselines, Index tuned, Workers& workers);
 
-/// The size of the noise at each query, raised for rows that are not independent.
+/// The size of the noise at each query, raised for rows that are not independent. It is never below
+/// that of all rows, which chose the bandwidths and so set the bias.
 Vector noise_for_means(const KernelParts& model, const Filled& queries, Workers& workers);
+/// What unseen labels add to the standard error of a mean.
+Vector unseen_errors(const KernelParts& model, const Filled& queries);
 /// The standard error that a linear base and unknown values add.
 Vector unknown_errors(const KernelParts& model, const Filled& queries, Workers& workers);
 

@@ -118,6 +118,7 @@ void check_parts(const KernelParts& model) {
                  "unseen_features");
   require_intact(intervals.joint_share >= 0 && intervals.joint_share <= 1, "joint_share");
   require_intact(is_size(intervals.clustering), "clustering");
+  require_intact(is_size(intervals.error_size), "error_size");
   for (const WidthModel& unseen : intervals.unseen) check(unseen, features);
 }
 
