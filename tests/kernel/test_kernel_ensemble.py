@@ -79,11 +79,11 @@ def test_cells_stay_close_to_the_exact_sum(columns):
     assert rmse(model.predict(queries) - exact) < 0.02 * y.std()
 
 
-@pytest.mark.parametrize("terms", ["auto", "joint"])
-def test_merged_rows_lose_little_and_report_their_error(terms):
-    X, y = smooth(100_000, 3)
+@pytest.mark.parametrize("rows", [49_999, 100_000])
+def test_merged_rows_lose_little_and_report_their_error(rows):
+    X, y = smooth(rows, 3)
     queries, truth = smooth(30_000, 3, seed=1)
-    model = KernelEnsembleRegressor(terms=terms).fit(X, y)
+    model = KernelEnsembleRegressor().fit(X, y)
     error = rmse(model.predict(queries) - truth)
     assert error < 0.305
     assert_allclose(np.sqrt(model.validation_loss_[-1]), error, rtol=0.02)

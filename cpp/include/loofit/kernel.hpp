@@ -36,7 +36,8 @@ struct KernelEnsembleOptions {
   enum class Start { infinite, range };
   /// What the stages are added to: the mean of y, or an elastic net tuned by leave-one-out.
   enum class Base { kernel, linear };
-  /// `automatic` averages the other two, and is `joint` with Start::range or a single feature.
+  /// `automatic` blends the other two. It is `joint` with Start::range, or if terms could add
+  /// nothing.
   enum class Terms { automatic, additive, joint };
 
   std::vector<double> shrink = {0.9};  ///< Factors in (0, 1); the one that validates best is kept.

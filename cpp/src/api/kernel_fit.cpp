@@ -5,6 +5,7 @@
 #include "loofit/kernel.hpp"
 #include "support/validation.hpp"
 #include "tuning/kernel_policy.hpp"
+#include "tuning/term_policy.hpp"
 
 namespace loofit {
 namespace {
@@ -72,8 +73,9 @@ KernelEnsembleFit fit_kernel_ensemble(const KernelData& data, const KernelEnsemb
   if (!published) rows.cap_weights(kKernelPolicy.stage_weight_cap_power);
   KernelEnsembleOptions settled = options;
   // With one feature, the two kinds of stage are the same.
-  if (options.terms == Terms::automatic && (published || rows.features() == 1))
-    settled.terms = Terms::joint;
+  const bool suffices = rows.features() == 1 || (rows.features() <= kTermPolicy.few_features &&
+                                                 rows.training() >= kTermPolicy.plenty_of_rows);
+  if (options.terms == Terms::automatic && (published || suffices)) settled.terms = Terms::joint;
   return kernel::fit_regression(rows, settled, workers);
 }
 

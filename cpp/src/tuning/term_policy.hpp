@@ -84,6 +84,8 @@ struct TermPolicy {
 
   /// Up to so many features, joint stages are as good as terms, and are searched for in full.
   Index few_features = 3;
+  /// With no other features and so many rows, terms would add only to the time.
+  Index plenty_of_rows = 50'000;
   /// A feature counts among those if the terms have gained so many times the noise from it.
   double chance_gain = 60;
   /// Otherwise the stages get the leading features, where gains in pairs count this many times

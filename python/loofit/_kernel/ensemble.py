@@ -28,8 +28,8 @@ class KernelEnsembleRegressor(Ensemble, KernelRegression):
     terms : {"auto", "additive", "joint"}
         "additive" builds terms, each a function of one or two features on a grid, and keeps no
         training row. "joint" builds stages on all features at once, narrowing one at a time. "auto"
-        builds terms and then a few joint stages; with one feature or ``start="range"`` it is
-        "joint". ``shrink``, ``kernel`` and ``exact`` concern joint stages alone.
+        builds terms and then a few joint stages; it is "joint" with ``start="range"``, or if terms
+        could add nothing. ``shrink``, ``kernel`` and ``exact`` concern joint stages alone.
     shrink : float or sequence of float
         The factor, strictly between 0 and 1, by which a stage narrows a bandwidth; beside terms, by
         up to its 4.5th power. Of several, the one that validates best is kept. The uniform kernel
