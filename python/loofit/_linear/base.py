@@ -1,4 +1,4 @@
-"""What all linear estimators share, whatever their loss."""
+"""What the fits of all linear estimators share: their encoding, options and results."""
 
 from __future__ import annotations
 
@@ -6,19 +6,17 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from numbers import Integral
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import ndtri
 
 from loofit._base import Estimator
-from loofit._core import glm as native_glm
-from loofit._core import linear as native
-from loofit._inputs import Floats, check_folds, check_threads, check_weights, is_dask
+from loofit._inputs import Floats, check_folds, check_weights, is_dask
 from loofit._linear import options
 from loofit._linear.coefficients import coefficient_table
 from loofit._linear.design import Design
+from loofit._linear.predictor import LinearPredictor
 from loofit._linear.results import ElasticNetPath
 from loofit._options import choice, integer, number, numbers
 from loofit._table.cells import as_table, is_plain, read_cells
@@ -39,7 +37,7 @@ if TYPE_CHECKING:
     from loofit._dask.blocks import Blocks
 
 
-class Linear(Estimator):
+class Linear(LinearPredictor):
     l1: Any
     loo: Literal["closed-form", "exact"]
     smoothing: float
@@ -50,13 +48,7 @@ class Linear(Estimator):
     positive: bool
     bounds: Any
     max_features: int | None
-    coef_: Floats
-    intercept_: Any
-    fill_values_: Floats
-    _scales_: Floats
-    _intervals_: list[dict[str, Any]]
 
-    _family: ClassVar[str] = "gaussian"
     _bulky = (*Estimator._bulky, "loo_residuals_", "leverage_", "path_", "loo_curves_")
 
     @property
@@ -85,10 +77,6 @@ class Linear(Estimator):
         self._require_fitted()
         mask = self.coef_ != 0
         return np.flatnonzero(np.atleast_2d(mask).any(axis=0)) if indices else mask
-
-    @property
-    def _design(self) -> Design:
-        return self._encoding_.derived(Design)
 
     def _fit_in_memory(self, X: Any, sample_weight: Any, fit: Callable[[Any, Any], None]) -> None:
         """Encode an opened X, and call `fit` with the table and its features."""
@@ -196,63 +184,6 @@ class Linear(Estimator):
             search["n_folds"] = integer("cv", self.cv)
         elif self.cv is not None:
             search["folds"] = check_folds(self.cv, X, y, groups)
-
-    def _predictors(self, X: Any) -> Floats:
-        """Return the intercept plus the features of X times the coefficients."""
-        return self._predictors_of(*self._read(X, compact=True))[0]
-
-    def _predictors_of(self, X: Any, values: Any) -> tuple[Floats, Any]:
-        """Also returns the features."""
-        design, shape = self._design, (-1, *np.shape(self.coef_)[:-1])
-        coef, intercept = np.atleast_2d(self.coef_), np.atleast_1d(self.intercept_)
-        threads = check_threads(self.n_threads)
-        if design.is_plain:
-            with suppress(GapError), naming_cells(X):
-                return native.predict(values, coef, intercept, threads).reshape(shape), values
-        features = design.matrix(values, self.fill_values_)
-        with naming_cells(X, design.source_of):
-            sums = native.predict(features, coef, intercept, threads).reshape(-1, len(coef))
-        sums += design.unseen_effects(values, self.fill_values_, coef)
-        return sums.reshape(shape), features
-
-    def _intervals_at(
-        self,
-        X: Any,
-        level: float,
-        sample_weight: Any,
-        means_from: Callable[[Floats], Floats] = np.asarray,
-    ) -> tuple[Floats, Floats]:
-        X, values = self._read(X, compact=True)
-        predictors, features = self._predictors_of(X, values)
-        design, fills, means = self._design, self.fill_values_, means_from(predictors)
-        if features is values:
-            return self._bounds_around(means, features, level, sample_weight)
-        usual = design.matrix(design.with_usual_labels(values, fills), fills)
-        bounds = self._bounds_around(means, usual, level, sample_weight)
-        spread = design.unknown_spread(values, fills, np.atleast_2d(self.coef_), self._scales_)
-        reach = ndtri((1 + level) / 2) * spread.reshape(means.shape)
-        lower, upper = (
-            np.where(
-                reach > 0,
-                means
-                + side * np.hypot(bound - means, means_from(predictors + side * reach) - means),
-                bound,
-            )
-            for side, bound in zip((-1, 1), bounds, strict=True)
-        )
-        return lower.clip(0) if self._family == "poisson" else lower, upper
-
-    def _bounds_around(
-        self, means: Floats, features: Any, level: float, sample_weight: Any
-    ) -> tuple[Floats, Floats]:
-        rows, threads = len(means), check_threads(self.n_threads)
-        weights = check_weights(sample_weight, rows)
-        bounds = [
-            native_glm.interval(self._family, state, centres, features, level, weights, threads)
-            for state, centres in zip(self._intervals_, means.reshape(rows, -1).T, strict=True)
-        ]
-        lower, upper = np.stack(bounds, axis=-1).reshape(2, *means.shape)
-        return lower, upper
 
     def __getstate__(self) -> dict[str, Any]:
         # Lazy results refer to the data.
