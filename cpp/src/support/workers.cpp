@@ -29,11 +29,13 @@ void poll_briefly(const Condition& holds) {
 }  // namespace
 
 int available_threads() {
-  long count = static_cast<long>(std::thread::hardware_concurrency());
+  long count = 0;
 #ifdef __linux__
   cpu_set_t allowed;
   if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) count = CPU_COUNT(&allowed);
 #endif
+  // On Linux this reads a file, which takes longer than a small query.
+  if (count == 0) count = static_cast<long>(std::thread::hardware_concurrency());
   if (const char* text = std::getenv("OMP_NUM_THREADS")) {
     const long cap = std::strtol(text, nullptr, 10);
     if (cap > 0) count = std::min(count, cap);
