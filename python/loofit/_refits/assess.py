@@ -15,7 +15,8 @@ from loofit._refits.samples import Sample
 from loofit._refits.scoring import scoring_for
 from loofit._report import Measures, measures_table
 
-OUTER_FOLDS = 10
+OUTER_FOLDS = 20
+"""Without a tenth of 50 wide rows, a fit errs up to a fifth more than the whole one does."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -73,7 +74,7 @@ def assess(
     X, y, groups, sample_weight, **per_row
         As for its ``fit``, which may also take ``offset`` or ``strata``. ``X`` is in memory.
     cv : int, splitter or iterable of (train, test) indices, optional
-        By default 10 random folds. Random folds keep groups and copies of a row together, and share
+        By default 20 random folds. Random folds keep groups and copies of a row together, and share
         out the rows of each class.
     verbose : bool
         Show a progress bar, as the model's own ``verbose`` does too.
