@@ -150,7 +150,12 @@ void the_callback_can_interrupt() {
 }
 
 void an_interrupted_blockwise_search_can_go_on() {
-  const Sample sample(300, 40);
+  // Nearly equal columns favour a ridge, whose search takes several passes.
+  Sample sample(300, 40);
+  for (Index i = 0; i < 300; ++i) {
+    double* row = &sample.x[40 * i];
+    for (Index j = 1; j < 40; ++j) row[j] = row[0] + 0.1 * row[j];
+  }
   const LinearData data = sample.dense();
   const Execution stop{1, [](const Progress&) { return false; }};
   BlockwiseSearch search(moments_of(data), {});
