@@ -222,3 +222,12 @@ def test_a_local_line_rises_between_replicated_doses(doses):
     model = KernelRegressor(degree=1).fit(x[:, None], y)
     assert model.predict_gradient(grid).min() > 0
     assert rmse(model.predict(grid) - (grid / (grid + half))[:, 0]) < 0.06
+
+
+@pytest.mark.parametrize("seed", [2, 5])
+def test_a_heavy_class_of_one_row_does_not_veto_the_others(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(150, 3))
+    y = np.r_[2, X[1:, 0] + 0.5 * rng.normal(size=150)[1:] > 0]
+    model = KernelEnsembleClassifier(terms="additive", class_weight="balanced").fit(X, y)
+    assert model.score(X, y) > 0.75

@@ -57,9 +57,7 @@ struct ManyClasses {
 
 std::unique_ptr<Loss> logistic_loss(const Outcome& outcome) {
   const auto y = as_eigen(outcome.data.y);
-  std::unique_ptr<Loss> loss = logistic_loss(y, static_cast<Index>(y.maxCoeff()) + 1);
-  for (const double label : outcome.data.y) loss->kinds.push_back(static_cast<Index>(label));
-  return loss;
+  return logistic_loss(y, static_cast<Index>(y.maxCoeff()) + 1);
 }
 
 std::unique_ptr<Loss> logistic_loss(const Vector& y, Index classes) {
@@ -73,6 +71,7 @@ std::unique_ptr<Loss> logistic_loss(const Vector& y, Index classes) {
     loss->traits.ignores_level = true;
   }
   loss->traits.can_separate = true;
+  for (const double label : y) loss->kinds.push_back(static_cast<Index>(label));
   return loss;
 }
 

@@ -188,6 +188,10 @@ void Blend::move_into(KernelParts& parts, Index output) {
   if (kept_ == 0) terms = {terms.levels, {}, {}, terms.weight};
   for (Term& term : terms.terms) {
     for (double& value : term.values) value *= kept_;
+    // Each kernel's widths are followed by its steps, which set the bands. Those fall less than the
+    // values do, since the stages that take their place see the same noise.
+    for (Index at = length(term.axes); at < length(term.kernels); at += length(term.axes) + 1)
+      term.kernels[at] *= std::sqrt(kept_);
   }
   parts.components.emplace_back(std::move(terms));
   for (Round& round : rounds_)

@@ -105,11 +105,13 @@ class Adder {
     for (Index first = 0; first < length(rows); first += block) {
       const IdSpan some = slice(rows, first, block);
       std::vector<double> points(some.size * dims);
-      for (Index k = 0; k < dims; ++k) {
-        const Curve map(model_.inputs.maps, joint.features[k]);
-        for (Index i = 0; i < some.size; ++i)
-          points[i * dims + k] = coordinate(map, X_(some[i], joint.features[k]), categorical[k]);
-      }
+      for_blocks(workers, some.size, 1024, flops(dims, 100), [&](Index begin, Index end) {
+        for (Index k = 0; k < dims; ++k) {
+          const Curve map(model_.inputs.maps, joint.features[k]);
+          for (Index i = begin; i < end; ++i)
+            points[i * dims + k] = coordinate(map, X_(some[i], joint.features[k]), categorical[k]);
+        }
+      });
       add_block(
           joint,
           evaluate(joint, scales, categorical, {points.data(), some.size, dims}, wanted_, workers),

@@ -27,6 +27,24 @@ Index block_size(Index rows, Index cells) {
   return block_count(rows, blocks);
 }
 
+/// By test: whether its fold has trained on a row of its kind. No step could help the others, and
+/// any that gains confidence harms them, so they would veto the whole fit.
+Vector can_be_judged(const Validation& validation, const Ids& kinds_of_halves) {
+  std::vector<double> found;
+  for (const Fold& fold : validation.folds) {
+    const auto kind = [&](Index row) {
+      return kinds_of_halves.empty() ? 0 : kinds_of_halves[2 * row];
+    };
+    std::vector<char> is_known(
+        kinds_of_halves.empty()
+            ? 1
+            : 1 + *std::max_element(kinds_of_halves.begin(), kinds_of_halves.end()));
+    for (const Index row : fold.train) is_known[kind(row)] = 1;
+    for (const Index row : fold.test) found.push_back(is_known[kind(row)]);
+  }
+  return as_eigen(found);
+}
+
 simd::GridRows on_grid(const GridAxis& a, const GridAxis& b, Index begin, Index end) {
   return {end - begin, a.placement(begin), b.placement(begin), b.cells()};
 }
@@ -46,6 +64,8 @@ Residuals::Residuals(const Rows& rows, const Validation& validation, const LossO
   tests = picked(tests, judged_);
   test_loss_ = loss_of(tests);
   test_shares_ = gather(as_eigen(rows.capped_weights), tests);
+  const Vector judged = gather(can_be_judged(validation, loss_->kinds), judged_);
+  if (!judged.isZero(0)) test_shares_.array() *= judged.array();
   test_shares_ /= test_shares_.sum();
   levels_.setZero(kLanes, outputs());
   predictors_.assign(outputs(), shares_);
