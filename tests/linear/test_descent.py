@@ -134,3 +134,20 @@ def test_the_search_ends_while_l1_still_decides_among_overlapping_bumps(width):
     slopes = (X - X.mean(axis=0)).T @ (y - model.predict(X)) / (200 * X.std(axis=0))
     assert np.abs(slopes).max() == pytest.approx(model.l1_, rel=3e-6)
     assert model.loo_error_ < 0.05 * y.var()
+
+
+def test_a_ridge_on_far_more_features_than_rows():
+    X, y, _, _ = workloads.draw(workloads.FIELD["expression"], 1)
+    model = ElasticNetLOO().fit(X, y)
+    assert np.count_nonzero(model.coef_) > 10 * len(y)
+    assert by_descent(model)
+    assert model.l1_ == 0 or breach(model, X, y, np.ones(len(y))) < 1e-6
+
+
+def test_a_nearly_saturated_fit_meets_the_optimality_conditions():
+    X, y, _, _ = workloads.draw((workloads.gaussian, 1200, 1200, 600, 50), 1)
+    model = LassoLOO().fit(X, y)
+    assert by_descent(model)
+    assert breach(model, X, y, np.ones(len(y))) < 1e-6
+    selected = np.c_[np.ones(len(y)), X[:, model.coef_ != 0]]
+    np.testing.assert_allclose(model.leverage_, (np.linalg.qr(selected)[0] ** 2).sum(1), atol=1e-8)

@@ -30,13 +30,23 @@ std::vector<double> first_round(const SearchSpace& space) {
   const bool only_ridge =
       !space.l1.empty() && *std::max_element(space.l1.begin(), space.l1.end()) == 0;
   if (!has_ridge || !only_ridge || space.features < space.rows) l2.push_back(0);
-  if (has_ridge) add_powers(l2, space, kPolicy.first_power, kPolicy.last_power);
+  // Descent pays in full for each curve, so it starts from the middle and follows the trend.
+  const int first = kPolicy.first_power + (space.sampled ? 1 : 0),
+            last = space.sampled && space.features < space.rows ? first : kPolicy.last_power;
+  if (has_ridge) add_powers(l2, space, first, last);
   return l2;
 }
 
 bool weaker_may_help(const std::vector<Tried>& tried, Index weakest) {
   const bool beats_lasso = weakest == 0 || tried[1].score < kPolicy.ridge_helps * tried[0].score;
   return best_of(tried) == weakest && beats_lasso && tried[0].score > kExactFit;
+}
+
+// Where a ridge changes little, a tenth of it changes nothing.
+bool first_power_may_help(const std::vector<Tried>& tried, int lowest) {
+  return lowest > kPolicy.first_power &&
+         (tried[0].l2 > 0 ||
+          std::abs(tried[1].score - tried[0].score) > (1 - kPolicy.ridge_helps) * tried[0].score);
 }
 
 bool stronger_may_help(const SearchSpace& space, const std::vector<Tried>& tried, int power) {
@@ -64,7 +74,7 @@ std::vector<double> next_l2(const SearchSpace& space, const std::vector<Tried>& 
                             Horizon horizon) {
   if (tried.empty()) return first_round(space);
   std::vector<double> next;
-  if (!space.l2.empty() || tried.size() < 3) return next;
+  if (!space.l2.empty() || tried.size() < (space.sampled ? 2 : 3)) return next;
   const auto power_of = [&](const Tried& one) {
     return static_cast<int>(std::lround(std::log10(one.l2 / space.l2_unit)));
   };
@@ -72,7 +82,8 @@ std::vector<double> next_l2(const SearchSpace& space, const std::vector<Tried>& 
   const int lowest = power_of(tried[weakest]), highest = power_of(tried.back());
   const int rounds =
       horizon == Horizon::next_round ? 1 : kPolicy.highest_power - kPolicy.lowest_power;
-  if (weaker_may_help(tried, weakest)) add_powers(next, space, lowest - rounds, lowest - 1);
+  if (weaker_may_help(tried, weakest) || first_power_may_help(tried, lowest))
+    add_powers(next, space, lowest - rounds, lowest - 1);
   if (stronger_may_help(space, tried, highest))
     add_powers(next, space, highest + 1, highest + rounds);
   return next;

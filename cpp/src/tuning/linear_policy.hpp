@@ -38,6 +38,10 @@ struct LinearPolicy {
 
   /// Its step in log(l1). Errors of real refits are smooth, and this one loses under 0.3% of them.
   double descent_log_step = 0.3;
+  /// It takes up to so many steps at once, down to this many times the l1 at which the first
+  /// feature would enter by chance. The least error does not lie above that.
+  double quiet_stride = 3;
+  double quiet_margin = 1.5;
   /// Below this share of the first l1, the next is 0.
   double least_descent_l1 = 1e-5;
   /// A sampled curve has levelled off once a step gains less than this share of the error.
@@ -87,7 +91,8 @@ struct LinearPolicy {
 
   // The ridge, in powers of ten of the l2 that halves a typical coefficient.
 
-  /// Always tried, beside 0.
+  /// Tried beside 0. Descent tries the first only if the next changes the error as much as a ridge
+  /// that helps, and on tall data the last only if the one before is best.
   int first_power = -2;
   int last_power = 0;
   /// Beyond these a ridge is lost in rounding, or leaves nothing of the fit.

@@ -5,6 +5,7 @@
 #include "linear/descent/newton.hpp"
 #include "linear/descent/polish.hpp"
 #include "linear/fit/candidate.hpp"
+#include "linear/fit/dual_folds.hpp"
 #include "linear/model/independent.hpp"
 #include "loss/families.hpp"
 
@@ -73,6 +74,28 @@ void lanes_match_exact_residuals() {
   }
 }
 
+// It continues the folds that descent has solved, and at l = 0 its closed form is exact.
+void dual_folds_continue_the_lanes() {
+  Fit fit(gaussian(30, 900, 6), 2);
+  const Design<float> design = fit.design<float>();
+  FoldPlan plan{&fit.source.weights, fit.source.total_weight, {}, {}, LanePenalty::total};
+  for (Index row = 0; row < 30; row += 2) plan.tests.push_back({row, row + 1});
+  const auto loss = squared_loss(fit.data.y);
+  const auto by_lanes = [&](double l) {
+    return FoldLanes({design, fit.penalty(), *loss, true}, plan, 4000)
+        .around(l, {{}}, 1, 1e-7, fit.workers);
+  };
+  const double l = fit.l / 10;
+  const auto form = dual_form_of(*fit.data.problem, fit.penalty());
+  if (!form) throw std::logic_error("the problem has no dual form");
+  DualFolds dual(*form->columns, fit.penalty(), plan, by_lanes(l), l, fit.workers);
+  for (const auto& [next, tolerance] : {std::pair(l, 1e-9), {l / 2, 0.1}, {0, 1e-3}}) {
+    const FoldFits found = dual.step_to(next, fit.workers), refitted = by_lanes(next);
+    for (Index fold = 0; fold < length(plan.tests); ++fold)
+      CHECK((found.held_out[fold] - refitted.held_out[fold]).norm() < tolerance);
+  }
+}
+
 void newton_steps_solve_another_loss() {
   Fit fit(gaussian(150, 30, 4), 0);
   const Vector outcome = (fit.y.col(0).array() > 1).cast<double>();
@@ -114,6 +137,6 @@ void dependent_features_hand_over_their_effects() {
 }  // namespace
 
 int main() {
-  return run(polishing_reaches_the_path, lanes_match_exact_residuals,
+  return run(polishing_reaches_the_path, lanes_match_exact_residuals, dual_folds_continue_the_lanes,
              newton_steps_solve_another_loss, dependent_features_hand_over_their_effects);
 }

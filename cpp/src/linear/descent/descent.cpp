@@ -17,7 +17,8 @@ Descent<T, L>::Descent(const DescentProblem<T>& problem, const LanePenalties<T, 
       weights(ByLane::Zero(L, descent.cols())),
       problem_(problem),
       lane_penalties_(lane_penalties),
-      heaviest_(decltype(heaviest_)::Zero(descent.cols())) {}
+      heaviest_(decltype(heaviest_)::Zero(descent.cols())),
+      entry_level_(problem.design.size(), std::numeric_limits<T>::max()) {}
 
 template <class T, int L>
 void Descent<T, L>::restart(Workers& workers) {
@@ -147,10 +148,10 @@ template <class T, int L>
 bool Descent<T, L>::minimize(double l, const Tolerance& tolerance, Index& sweeps_left,
                              Workers& workers) {
   if (!converge(l, tolerance.rough(), sweeps_left, workers)) return false;
-  widen(l, tolerance, workers);
+  widen(l, tolerance, Look::likely, workers);
   do {
     if (!converge(l, tolerance, sweeps_left, workers)) return false;
-  } while (widen(l, tolerance, workers));
+  } while (widen(l, tolerance, Look::all, workers));
   return true;
 }
 

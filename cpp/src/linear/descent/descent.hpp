@@ -43,6 +43,9 @@ struct Tolerance {
   double gradient = kInfinity;  ///< The largest change in a gradient.
 };
 
+/// Which features are asked whether they want to enter. The likely ones nearly did when last asked.
+enum class Look { likely, all };
+
 /// One linear predictor. The intercept goes with centred columns, even where they are sparse.
 struct Affine {
   Solution solution;
@@ -73,7 +76,7 @@ class Descent {
   bool converge(double l, const Tolerance& tolerance, Index& sweeps_left, Workers& workers);
   bool minimize(double l, const Tolerance& tolerance, Index& sweeps_left, Workers& workers);
   /// Drops idle features and admits those that want to enter. False if none would gain enough.
-  bool widen(double l, const Tolerance& tolerance, Workers& workers);
+  bool widen(double l, const Tolerance& tolerance, Look look, Workers& workers);
   /// Moves to `target` in the lanes where that lowers the objective, or in all if l is infinite.
   void try_move(const ByLane& target, double l);
   /// Since the last restart.
@@ -138,6 +141,8 @@ class Descent {
   Lanes total_ = Lanes::Zero(), inverse_weight_ = Lanes::Zero();
   Lanes intercept_ = Lanes::Zero();
 
+  std::vector<T>
+      entry_level_;  // By position: the l at which it would have entered, when last asked.
   List working_;
   ByLane coef_;
   Point mark_, earlier_;

@@ -171,12 +171,13 @@ bool Newton<T, L>::take_steps(double l, const Tolerance& tolerance, Index sweeps
       output.restart(workers);
       if (!output.converge(l, round == 0 ? tolerance.rough() : tolerance, sweeps_left, workers))
         return false;
-      // Looking for features costs a pass over all of them, so it is done first and last.
+      // Looking for features is dear, so it is done first and last.
       if (round == 0) {
-        output.widen(l, tolerance, workers);
+        output.widen(l, tolerance, Look::likely, workers);
         if (!output.converge(l, tolerance, sweeps_left, workers)) return false;
       }
-      while (rested && output.moved().is_within(at_rest) && output.widen(l, tolerance, workers)) {
+      while (rested && output.moved().is_within(at_rest) &&
+             output.widen(l, tolerance, Look::all, workers)) {
         if (!output.converge(l, tolerance, sweeps_left, workers)) return false;
       }
       rested = rested && output.moved().is_within(at_rest);

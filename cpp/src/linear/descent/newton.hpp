@@ -25,6 +25,7 @@ class Newton {
  public:
   using Lanes = LanesOf<T, L>;
   using ByLane = ByLaneOf<T, L>;
+  using Values = LanesOf<double, L>;
 
   /// Starts with all coefficients at 0.
   Newton(const DescentProblem<T>& problem, ByLane shares, LanePenalty lane_penalty,
@@ -44,15 +45,13 @@ class Newton {
   /// The mean of the first lanes, on the features that any of them selects.
   [[nodiscard]] Coefficients mean_of(Index lanes) const;
   [[nodiscard]] Index mean_size(Index lanes) const;
+  [[nodiscard]] Values objective(double l) const;
   /// Entries of the design that have been visited so far.
   [[nodiscard]] double work() const;
 
  private:
-  using Values = LanesOf<double, L>;
-
   /// Takes the loss, and the quadratic model of one output, at the present predictors.
   void expand(Index output);
-  [[nodiscard]] Values objective(double l) const;
   /// After the outputs from `first` up to `last` have moved from their marks. In each lane whose
   /// objective is now above `before`, it shortens the move up to `tries` times, and then undoes it.
   void keep_if_better(Index first, Index last, double l, const Values& before, int tries,

@@ -13,6 +13,14 @@ inline double within_reach(double l1, double first) {
   return first > 0 ? std::min(l1, 1e3 * first) : l1;
 }
 
+/// Above this l1 no feature enters by chance, so the least error lies further on. `noise` is the
+/// mean square of the rows' gradients in standard form.
+inline double quiet_l1(const Penalty& penalty, double noise, Index units) {
+  const auto features = static_cast<double>(penalty.allowed.size() + 1);
+  return kLinearPolicy.quiet_margin * penalty.unit *
+         std::sqrt(2 * std::log(2 * features) * noise / static_cast<double>(units));
+}
+
 /// The values of l1 at which descent solves, in descending order: a logarithmic grid from the first
 /// knot. Listed values are reached through its steps, which make good starts.
 class SampledGrid {
@@ -29,12 +37,16 @@ class SampledGrid {
   /// Whether the present value may be chosen.
   [[nodiscard]] bool is_candidate() const { return searching_ || is_listed(); }
 
-  /// Moves on, given the solution at the present value.
-  void advance(const Penalty& penalty, const Solution& solution, Index rows) {
+  /// Moves on, given the solution at the present value. It hurries while above `quiet`.
+  void advance(const Penalty& penalty, const Solution& solution, Index rows,
+               double quiet = kInfinity) {
     const double present = l1();
     if (is_listed()) listed_.erase(present);
     // With more features than rows the ridge leads: points are dear, and differ little.
-    const double steps = length(solution.features) > rows ? 2 : 1;
+    const double least_steps = length(solution.features) > rows ? 2 : 1;
+    const double room = quiet < present ? std::log(present / quiet) : 0;
+    const double steps = std::clamp(std::floor(room / kLinearPolicy.descent_log_step), least_steps,
+                                    kLinearPolicy.quiet_stride);
     next_ = std::min(next_, present * std::exp(-steps * kLinearPolicy.descent_log_step));
     const bool at_end = penalty.is_nearly_ridge(present, solution) ||
                         next_ < kLinearPolicy.least_descent_l1 * first_;

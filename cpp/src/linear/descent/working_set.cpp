@@ -8,6 +8,8 @@ namespace loofit {
 namespace {
 
 constexpr Index kPanel = 512;
+/// A feature is likely to enter at l if it would have done so at this share of l.
+constexpr double kLikely = 0.65;
 
 template <class List>
 double entries_of(const List& list) {
@@ -125,7 +127,7 @@ void Descent<T, L>::set_working(const Ids& positions, Workers& workers) {
 }
 
 template <class T, int L>
-bool Descent<T, L>::widen(double l, const Tolerance& tolerance, Workers& workers) {
+bool Descent<T, L>::widen(double l, const Tolerance& tolerance, Look look, Workers& workers) {
   centre();
   const Design<T>& design = problem_.design;
   std::vector<char> is_working(design.size());
@@ -134,10 +136,12 @@ bool Descent<T, L>::widen(double l, const Tolerance& tolerance, Workers& workers
     const Index at = working_.positions[k];
     if (at < 0) continue;
     is_working[at] = 1;
+    entry_level_[at] = std::numeric_limits<T>::max();
     if (!coef_.col(k).isZero(0) || !mark_.coef.col(k).isZero(0)) kept.push_back(at);
   }
   for (Index at = 0; at < design.size(); ++at) {
-    if (is_working[at] == 0) others.push_back(at);
+    if (is_working[at] == 0 && (look == Look::all || entry_level_[at] >= kLikely * l))
+      others.push_back(at);
   }
   std::vector<std::pair<T, Index>> wanting;
   Lanes progress = Lanes::Zero();
@@ -155,7 +159,10 @@ bool Descent<T, L>::widen(double l, const Tolerance& tolerance, Workers& workers
       const auto [lowest, highest] = problem_.penalty.range(j);
       const Lanes push = (slopes.col(k) * T(limited<T>(highest) > 0 ? 1 : 0))
                              .max(slopes.col(k) * T(limited<T>(lowest) < 0 ? -1 : 0));
-      const Lanes excess = (push - limited<T>(l) * lasso_at(list.positions[k])).max(T(0));
+      const Lanes lasso = lasso_at(list.positions[k]);
+      entry_level_[list.positions[k]] =
+          push.maxCoeff() / std::max(lasso.minCoeff(), std::numeric_limits<T>::min());
+      const Lanes excess = (push - limited<T>(l) * lasso).max(T(0));
       const T most = excess.maxCoeff();
       if (most == 0) continue;
       wanting.emplace_back(-most, list.positions[k]);
@@ -199,7 +206,7 @@ typename Descent<T, L>::Point Descent<T, L>::admit(const Affine& start, Workers&
 #define LOOFIT_INSTANTIATE(T, L)                                                \
   template struct LanePenalties<T, L>;                                          \
   template Descent<T, L>::Factors Descent<T, L>::factors_of(const List&) const; \
-  template bool Descent<T, L>::widen(double, const Tolerance&, Workers&);       \
+  template bool Descent<T, L>::widen(double, const Tolerance&, Look, Workers&); \
   template Descent<T, L>::Point Descent<T, L>::admit(const Affine&, Workers&);
 LOOFIT_FOR_LANES(LOOFIT_INSTANTIATE)
 

@@ -88,10 +88,13 @@ void Candidate::tell(ErrorCurve& curve, double l1, const ErrorSums& errors,
              weights);
 }
 
-ExactResiduals::ExactResiduals(const LooProblem& loo, double l1, Workers& workers) {
+ExactResiduals::ExactResiduals(LooProblem loo, double l1, Workers& workers) {
+  Vector noted = Vector::Constant(loo.data.y.size(), -1);
+  loo.leverage = &noted;
   LooRouter router(loo);
   values = router.residuals({&l1, 1}, workers);
   engines = router.engines_used();
+  if ((noted.array() >= 0).all()) leverage = std::move(noted);
 }
 
 Choice choice_of(const Search::Result& result, const ElasticNetOptions& options) {

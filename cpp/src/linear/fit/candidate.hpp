@@ -38,10 +38,11 @@ struct Candidate {
 
 /// Exact residuals, standardized and by position.
 struct ExactResiduals {
-  ExactResiduals(const LooProblem& loo, double l1, Workers& workers);
+  ExactResiduals(LooProblem loo, double l1, Workers& workers);
 
   Vector values;
   std::set<Engine> engines;
+  std::optional<Vector> leverage;  ///< If the engines came by that of every row.
 };
 
 /// Of these `rows` of a target, given their held-out `errors`.

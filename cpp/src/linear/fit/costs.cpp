@@ -29,11 +29,11 @@ struct Shape {
   double entries;
 };
 
-double path_cost(const Task& task, const Candidate& candidate, double size) {
+double path_cost(const Task& task, const Penalty& penalty, Guard guard, double size) {
   const Shape x(task.data);
   const Problem& problem = *task.data.problem;
   double samples = 0;
-  if (const auto dual = dual_form_of(problem, candidate.path.penalty());
+  if (const auto dual = dual_form_of(problem, penalty);
       dual && size > static_cast<double>(dual->size)) {
     size = static_cast<double>(dual->size);
     samples = x.rows * x.rows * (x.rows + 0.05 * x.features);
@@ -50,7 +50,7 @@ double path_cost(const Task& task, const Candidate& candidate, double size) {
   const Index refits = task.folds != nullptr ? task.folds->count() : units.weighted - units.small;
   double held_out = task.folds != nullptr ? 0 : x.rows * size * (0.015 * size + 10);
   // The exact residuals of many rows, at a dozen points.
-  if (candidate.key.guard == Guard::guarded)
+  if (guard == Guard::guarded)
     held_out += 12 * (x.rows * (0.02 * size * size + 3000) + 0.01 * x.rows * x.entries);
   return path * (1 + static_cast<double>(refits) / 2) + held_out;
 }
@@ -86,16 +86,22 @@ double descent_cost(const Task& task, double size, double slowdown) {
 
 double lane_cost(const Table& x, double work) { return work * (x.is_sparse() ? 2.5 : 0.35); }
 
-Index size_for_descent(const Task& task, const Candidate& candidate, Workers& workers) {
+double dual_point_cost(const Dataset& data, Index size) {
+  const Shape x(data);
+  return x.rows * x.rows * (0.01 * static_cast<double>(size) + 0.08 * x.rows) +
+         (x.sparse ? 6 : 1) * x.entries + 100 * x.features;
+}
+
+Index size_for_descent(const Task& task, const Penalty& penalty, Guard guard, Workers& workers) {
   const Problem& problem = *task.data.problem;
   std::optional<double> slowdown;
   // No curve ends before it has seen a short path, so that much always lies ahead.
   const Index shortest = std::min(problem.rows / 2, kLinearPolicy.short_path);
   for (Index size = 0; size < problem.size(); size = std::max(size + 1 + size / 4, shortest / 2)) {
     const auto ahead = static_cast<double>(std::min(std::max(2 * size, shortest), problem.size()));
-    const double budget = (path_cost(task, candidate, ahead) - kUnnoticed) / kPathPremium;
+    const double budget = (path_cost(task, penalty, guard, ahead) - kUnnoticed) / kPathPremium;
     if (budget < 0) continue;
-    if (!slowdown) slowdown = crawl(problem, candidate.path.penalty().allowed, workers);
+    if (!slowdown) slowdown = crawl(problem, penalty.allowed, workers);
     if (descent_cost(task, ahead, *slowdown) < budget) return size;
   }
   return std::numeric_limits<Index>::max();

@@ -8,7 +8,10 @@ namespace loofit {
 
 /// The least size of the active set from which a curve that goes on to twice as many features is
 /// clearly cheaper by descent, or the largest Index.
-Index size_for_descent(const Task& task, const Candidate& candidate, Workers& workers);
+Index size_for_descent(const Task& task, const Penalty& penalty, Guard guard, Workers& workers);
+
+/// Of moving the dual system on to a point with so many features, and of its folds there.
+double dual_point_cost(const Dataset& data, Index size);
 
 /// Of visiting so many entries of the design, as FoldLanes counts them.
 double lane_cost(const Table& x, double work);

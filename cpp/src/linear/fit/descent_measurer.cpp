@@ -4,6 +4,7 @@
 #include "linear/descent/polish.hpp"
 #include "linear/descent/sampled_grid.hpp"
 #include "linear/fit/costs.hpp"
+#include "linear/fit/dual_folds.hpp"
 #include "linear/fit/measurer.hpp"
 #include "loss/families.hpp"
 #include "loss/squared.hpp"
@@ -139,6 +140,7 @@ class DescentMeasurer : public Measurer {
       ExactResiduals exact(finalist.candidate->on(data), choice.l1, workers);
       finalist.residuals = std::move(exact.values);
       finalist.engines = std::move(exact.engines);
+      finalist.leverage = std::move(exact.leverage);
     }
     return finalist;
   }
@@ -239,6 +241,17 @@ class DescentMeasurer : public Measurer {
     }))->residuals.clear();
   }
 
+  /// Null unless the dual system can take over, for less than the `work` of the lanes' last step.
+  [[nodiscard]] const Columns* columns_for_dual(const Penalty& penalty, Index size,
+                                                double work) const {
+    const Dataset& data = task_.data;
+    const auto form = dual_form_of(*data.problem, penalty);
+    const bool serves = form && task_.folds == nullptr && penalty.unpenalized.empty() &&
+                        size > std::max(form->size, data.problem->rows);
+    return serves && dual_point_cost(data, size) < lane_cost(data.source.x, work) ? form->columns
+                                                                                  : nullptr;
+  }
+
   /// Returns false if the folds could not be solved.
   bool trace_one(ErrorCurve& curve, double& work, Workers& workers) {
     const Dataset& data = task_.data;
@@ -247,18 +260,25 @@ class DescentMeasurer : public Measurer {
     const UnitWeights weights =
         task_.folds != nullptr ? task_.folds->weights() : unit_weights(data);
     FoldLanes lanes = lanes_for(penalty, plan_);
+    std::optional<DualFolds> dual;
     double training_error = 1;
     for (SampledGrid grid(start.path.first_l1(), task_.options.l1);
          curve.is_open() && !grid.is_over();) {
       const double l1 = grid.l1();
+      const double l = grid.effective_l1() / penalty.unit, work_before = lanes.work();
       FoldFits fits =
-          lanes.step_to(grid.effective_l1() / penalty.unit, {{}}, training_error, workers);
+          dual ? dual->step_to(l, workers) : lanes.step_to(l, {{}}, training_error, workers);
       if (!fits.converged) return false;
       const Index size = fits.size;
+      const Columns* columns = columns_for_dual(penalty, size, lanes.work() - work_before);
+      if (columns != nullptr && l > 0) dual.emplace(*columns, penalty, plan_, fits, l, workers);
       Sample sample = sample_of(std::move(fits), penalty, plan_);
       training_error = sample.training_error;
       const bool is_candidate = grid.is_candidate();
-      grid.advance(penalty, sample.solution, data.problem->rows);
+      grid.advance(penalty, sample.solution, data.problem->rows,
+                   task_.options.rule == Rule::min
+                       ? quiet_l1(penalty, training_error, data.units.weighted)
+                       : kInfinity);
       if (!is_candidate) continue;
       const ErrorSums errors = errors_from(sample);
       curve.tell({l1, size, training_error, penalty.squared_norm(sample.solution), errors},

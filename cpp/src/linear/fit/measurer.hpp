@@ -11,7 +11,7 @@ struct Finalist {
   std::shared_ptr<const Candidate> candidate;  ///< Its path knows the solution at that point.
   Vector residuals;                            ///< Standardized, by position.
   std::set<Engine> engines;
-  std::optional<Vector> leverage;          ///< An estimate, if the residuals are one.
+  std::optional<Vector> leverage;          ///< If known. An estimate if the residuals are one.
   std::optional<FoldResiduals> validated;  ///< Those of `cv`, if they are known already.
 };
 

@@ -22,8 +22,8 @@ class PathMeasurer : public Measurer {
     const double cost = tall ? 0 : flops(problem.rows + 500, problem.size() + 10, 400);
     for (const ErrorCurve& curve : curves) candidates_[curve.key().l2].reset();
     workers.parallel_for(length(curves), cost, [&](Index i) {
-      // The strongest ridge takes longest, so it starts first.
-      ErrorCurve& curve = curves.end()[-1 - i];
+      // The lasso is the first to give way, and the strongest ridge takes longest.
+      ErrorCurve& curve = i == 0 ? curves.front() : curves.end()[-i];
       auto& candidate = candidates_.at(curve.key().l2);
       candidate =
           std::make_shared<Candidate>(task_.data.problem, task_.options, curve.key(), workers);
@@ -35,7 +35,11 @@ class PathMeasurer : public Measurer {
   Finalist finalist(const Choice& choice, Workers& workers) override {
     const std::shared_ptr<Candidate>& candidate = candidates_.at(choice.curve.l2);
     ExactResiduals exact(candidate->on(task_.data), choice.l1, workers);
-    return {candidate, std::move(exact.values), std::move(exact.engines), {}, {}};
+    return {candidate,
+            std::move(exact.values),
+            std::move(exact.engines),
+            std::move(exact.leverage),
+            {}};
   }
 
  private:
@@ -51,8 +55,11 @@ class PathMeasurer : public Measurer {
     const bool dear_points =
         !refits && (measure() == Measure::exact || candidate.key.guard == Guard::guarded);
     const Index least_knots = dear_points ? 0 : std::clamp<Index>(data.problem->rows / 32, 12, 128);
-    const Index most_features = may_give_way_ ? size_for_descent(task_, candidate, workers)
-                                              : std::numeric_limits<Index>::max();
+    const auto size_limit = [&](Guard guard) {
+      return may_give_way_ ? size_for_descent(task_, candidate.path.penalty(), guard, workers)
+                           : std::numeric_limits<Index>::max();
+    };
+    const Index most_features = size_limit(candidate.key.guard);
     if (most_features == 0) gave_way_ = true;
     for (Index knots = 0; curve.is_open() && !gave_way_;) {
       // A curve that has turned will soon be over.
@@ -69,6 +76,8 @@ class PathMeasurer : public Measurer {
       knots = candidate.path.knots_above(l1.back());
       if (data.source.y.cols == 1) workers.advance(length(l1));
     }
+    // The other curves need not be finished if this one will give way when it is measured again.
+    if (curve.is_inflated() && size_limit(Guard::guarded) == 0) gave_way_ = true;
   }
 
   Task task_;

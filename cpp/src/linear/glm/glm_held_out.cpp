@@ -2,7 +2,6 @@
 
 #include "linear/descent/sampled_grid.hpp"
 #include "linear/model/query_leverage.hpp"
-#include "support/validation.hpp"
 #include "tuning/glm_policy.hpp"
 #include "tuning/linear_policy.hpp"
 
@@ -70,12 +69,9 @@ FoldFits refits(const GlmChoice& chosen, const FoldPlan& plan, Workers& workers)
   if (plan.penalty != LanePenalty::total || length(plan.tests) == solver.problem.units.weighted)
     closeness *= solver.options.loo == LooMethod::exact ? 1e-4 : 0.1;
   const double l1 = within_reach(chosen.search.choice.l1, solver.first_l1);
-  FoldFits fits = solver.lanes(chosen.penalty, plan)
-                      .around(l1 / chosen.penalty.unit, chosen.coefficients, chosen.error_scale,
-                              closeness, workers);
-  if (!fits.converged)
-    give_up("a refit without some rows did not converge; a larger l1 or l2 would help");
-  return fits;
+  return solver.lanes(chosen.penalty, plan)
+      .around(l1 / chosen.penalty.unit, chosen.coefficients, chosen.error_scale, closeness,
+              workers);
 }
 
 FoldPlan reporting_plan(const GlmChoice& chosen) {

@@ -22,7 +22,8 @@ struct GlmChoice {
   double error_scale = 0;
 };
 
-/// Refits from the chosen model, each without the tests of a fold.
+/// Refits from the chosen model, each without the tests of a fold. One that has no solution, as
+/// when its rows are separable, is taken as far as its sweeps go, and the result is not `closely`.
 FoldFits refits(const GlmChoice& chosen, const FoldPlan& plan, Workers& workers);
 
 /// Folds that stand in for leave-one-out. Where that takes little more, it is one for each unit.

@@ -100,10 +100,8 @@ void GlmSearch::trace(ErrorCurve& curve, Trace& found, Workers& workers) const {
     }
     FoldFits fits = lanes.step_to((is_last ? l1 : grid.effective_l1()) / penalty.unit,
                                   solver_.empty_model, error_scale, workers);
-    if (!fits.converged) {
-      if (searching && curve.has_turned()) return;
-      give_up("descent did not converge on the folds; a larger l1 or l2 would help");
-    }
+    // Further on, some fold has no solution, or none that its precision resolves.
+    if (!fits.converged && searching && !found.samples.empty()) return;
     const LossAt training(solver_.loss, fits.fitted, solver_.problem.shares);
     error_scale = solver_.error_scale(training);
     const bool is_candidate = grid.is_candidate();

@@ -120,7 +120,7 @@ Coefficients GlmSolver::solved(const Penalty& penalty, double l1, Coefficients s
 Coefficients GlmSolver::solved_on(const Design<double>& design, const Penalty& penalty, double l1,
                                   double scale, Coefficients start, Workers& workers) const {
   const double l = l1 / penalty.unit;
-  double accuracy = kFirstAccuracy;
+  double accuracy = kFirstAccuracy, objective = kInfinity;
   Newton<double, 1> newton({design, penalty, loss, problem.centred}, problem.shares.transpose(),
                            LanePenalty::total, workers);
   for (Index sweeps = kFirstSweeps; sweeps < kMostSweeps; sweeps *= 2) {
@@ -129,7 +129,11 @@ Coefficients GlmSolver::solved_on(const Design<double>& design, const Penalty& p
     accuracy = std::min(4 * accuracy, kLeastAccuracy);
     const bool converged = newton.solve(l, tolerance, sweeps, workers);
     start = newton.mean_of(1);
-    if (converged) return balanced(penalty, l1, std::move(start));
+    // Under extreme weights, rounding can keep the gradients astir at the least objective.
+    const double before = std::exchange(objective, newton.objective(l)[0]);
+    const bool at_rounding =
+        2 * sweeps >= kMostSweeps && before - objective <= 16 * kEpsilon * (1 + objective);
+    if (converged || at_rounding) return balanced(penalty, l1, std::move(start));
   }
   give_up("descent did not converge at l1 = ", l1, "; a larger l1 or l2 would help");
 }

@@ -15,6 +15,8 @@ struct LooProblem {
   const PathSolver& path;
   const ModelOptions& model;
   bool relax;
+  /// By position. An engine that comes by a row's leverage on the way leaves it here, if not null.
+  Vector* leverage = nullptr;
 };
 
 /// The full fit at one pair of penalties, in standard form.
@@ -24,13 +26,15 @@ struct FitPoint {
         penalty(loo.path.penalty()),
         l(l1 / penalty.unit),
         solution(loo.path.solution_at(l1)),
-        relax(loo.relax) {}
+        relax(loo.relax),
+        leverage(loo.leverage) {}
 
   const Dataset& data;
   const Penalty& penalty;
   double l;
   Solution solution;
   bool relax;
+  Vector* leverage;
 };
 
 /// The units from `first` up to `last`, all of one kind, at the penalty with position `point`.

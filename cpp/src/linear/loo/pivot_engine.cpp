@@ -40,6 +40,7 @@ class BlockSolver {
     for (const Index unit : units) jobs_.push_back({unit});
     for (int round = 0; !jobs_.empty(); ++round) {
       load_auxiliaries(workers);
+      if (round == 0 && base_.fit.leverage != nullptr && !base_.fit.relax) note_leverage();
       const bool in_batch = !base_.far.empty() && !data_.source.x.is_sparse();
       if (in_batch) refit_residuals_.resize(base_.residual.size(), length(jobs_));
       Index open = 0;
@@ -104,6 +105,16 @@ class BlockSolver {
       base_.tableau->sweep(products_, auxiliaries_);
     }
     if (base_.fit.relax) base_.unpenalized->sweep(products_, unpenalized_auxiliaries_);
+  }
+
+  void note_leverage() const {
+    for (const Job& job : jobs_) {
+      for (Index i = 0, at = data_.units.start(job.unit); i < rows_in(job); ++i, ++at) {
+        const double own = auxiliaries_.whitened.col(job.first_row + i).squaredNorm() +
+                           (base_.problem.centred ? data_.shares[at] : 0);
+        (*base_.fit.leverage)[at] = leaves(at) ? std::min(own, 1.0) : 0;
+      }
+    }
   }
 
   // Fills the lower triangle of among_, without the ridge.
@@ -389,8 +400,9 @@ class PivotEngine : public PointwiseEngine {
       (dominates ? refused : at_limit).push_back(unit);
     }
     if (at_limit.empty()) return refused;
-    return joined<Index>({refused, solve_at({loo_, 1e-7 * loo_.path.last_segment_l1()}, at_limit,
-                                            residuals, workers)});
+    FitPoint limit(loo_, 1e-7 * loo_.path.last_segment_l1());
+    limit.leverage = nullptr;
+    return joined<Index>({refused, solve_at(limit, at_limit, residuals, workers)});
   }
 };
 

@@ -44,10 +44,18 @@ Matrix DualSystem::scaled_columns(IdSpan features) const {
 
 void DualSystem::accumulate(IdSpan features, double sign, Workers& workers) {
   constexpr Index kPanel = 256;
-  for (Index first = 0; first < features.size; first += kPanel) {
-    workers.checkpoint();
-    add_square(kernel_, scaled_columns(slice(features, first, kPanel)), Transposed::right, sign);
-  }
+  const Index rows = kernel_.rows(), panels = block_count(features.size, kPanel);
+  // The lanes' partial sums take less memory than the columns do.
+  const Index lanes = std::clamp<Index>(features.size / std::max(rows, kPanel) / 2 * 2, 1, 8);
+  std::vector<Matrix> partial(lanes - 1, Matrix::Zero(lanes > 1 ? rows : 0, rows));
+  workers.parallel_for(lanes, flops(rows, rows, features.size), [&](Index lane) {
+    for (Index panel = lane; panel < panels; panel += lanes) {
+      workers.checkpoint();
+      add_square(lane == 0 ? kernel_ : partial[lane - 1],
+                 scaled_columns(slice(features, panel * kPanel, kPanel)), Transposed::right, sign);
+    }
+  });
+  for (const Matrix& sums : partial) kernel_ += sums;
 }
 
 void DualSystem::change(IdSpan added, IdSpan removed, Workers& workers) {
