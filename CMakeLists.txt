@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.20)
-project(loofit VERSION 0.1.0 LANGUAGES CXX)
+project(loofit VERSION 0.2.0 LANGUAGES CXX)
 
 option(LOOFIT_PYTHON "Also build the Python extension, as pip always does" OFF)
 option(LOOFIT_TESTS "Build the C++ tests" OFF)

@@ -8,10 +8,10 @@ NATIVE := $(shell find cpp python bench examples -name '*.cpp' -o -name '*.hpp')
 JOBS := $(shell getconf _NPROCESSORS_ONLN)
 EIGEN = $(abspath $(dir $(firstword $(shell find .venv-test -type d -name Eigen))))
 
-.PHONY: demo test lint sanitize docs bench
+.PHONY: demo test lint sanitize docs pictures bench
 .SECONDARY:
 
-test lint sanitize docs: export PATH := $(CURDIR)/.venv-test/bin:$(PATH)
+test lint sanitize docs pictures: export PATH := $(CURDIR)/.venv-test/bin:$(PATH)
 
 demo: .venv-demo/loofit
 	.venv-demo/bin/python examples/demo.py
@@ -44,6 +44,9 @@ docs: .venv-test/tools
 	pip install -q --group docs
 	mkdocs build --strict
 
+pictures: .venv-test/loofit
+	python docs/render.py
+
 # A peer that does not install is reported as missing, so these may fail.
 bench: .venv-bench/loofit
 	-.venv-bench/bin/pip install -q kernelsmooth
@@ -54,6 +57,7 @@ bench: .venv-bench/loofit
 	.venv-bench/bin/python -m bench --seed $(SEED) --filter '$(FILTER)' --chart build/speed.png
 
 GROUPS_test := --group test
+GROUPS_demo := --group demo
 GROUPS_bench := --group bench
 CMAKE_test := LOOFIT_TESTS=ON;LOOFIT_BENCH=ON;CMAKE_EXPORT_COMPILE_COMMANDS=ON
 CMAKE_bench := LOOFIT_BENCH=ON

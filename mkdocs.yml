@@ -1,4 +1,5 @@
 site_name: loofit
+exclude_docs: "*.py"
 theme:
   name: readthedocs
   highlightjs: false

@@ -9,6 +9,7 @@ from bench import (
     bands,
     blocks,
     breadth,
+    calls,
     chart,
     ensembles,
     families,
@@ -37,6 +38,7 @@ def main() -> None:
         ensembles,
         bands,
         breadth,
+        calls,
         machine,
         blocks,
     ):

@@ -1,27 +1,21 @@
-"""Other kinds of input, on which a default fit must not lose, and the time of every public call."""
+"""Other kinds of input, on which a default fit must not lose."""
 
 from __future__ import annotations
 
-import pickle
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
-import polars as pl
-import scipy.sparse as sp
 
 from bench import cases, peers, real_data, workloads
 from bench.cases import TEST_ROWS, Case
 from bench.report import Report
-from bench.timing import Timing, best_of_runs, in_child
 from loofit import (
     ElasticNetLOO,
     KernelEnsembleRegressor,
     KernelRegressor,
     LassoLOO,
-    loo_residuals,
 )
 
 Make = Callable[[int], Case]
@@ -67,14 +61,6 @@ KERNEL: dict[str, Make] = {
     "rounded, 1,500 x 4": partial(smooth_of, lambda X: np.round(8 * X), 1_500, 4),
     "pure noise, 1,500 x 3": partial(smooth_of, lambda X: (X * 1e6) % 1, 1_500, 3),
 }
-FORMS: dict[str, Callable[[Any], Any]] = {
-    "C order": np.ascontiguousarray,
-    "Fortran order": np.asfortranarray,
-    "float32": np.float32,
-    "pandas": pd.DataFrame,
-    "polars": pl.DataFrame,
-    "sparse": sp.csr_array,
-}
 
 
 def run(report: Report) -> None:
@@ -90,38 +76,3 @@ def run(report: Report) -> None:
             for make, rivals in contests.items():
                 theirs = peers.fastest(rivals, case)
                 report.compare(f"{make.__name__}, {kind}", case.fit(make), *theirs, 1)
-    for make, make_case in [
-        (ElasticNetLOO, partial(cases.linear, 400, 10, 5)),
-        (ElasticNetLOO, partial(cases.linear, 50_000, 150, 30)),
-        (KernelEnsembleRegressor, partial(cases.smooth, 300, 2)),
-        (KernelEnsembleRegressor, partial(cases.smooth, 30_000, 4)),
-        (KernelRegressor, partial(cases.smooth, 300, 2)),
-        (KernelRegressor, partial(cases.smooth, 30_000, 4)),
-    ]:
-        if report.wants(f"calls {make.__name__}"):
-            case = make_case(report.seed)
-            print(f"{make.__name__} at {case.X.shape}, with {len(case.X_test)} queries")
-            for call, timing in in_child(partial(time_calls, make, case)).value.items():
-                report.time(f"  {call}", Timing(timing.seconds))
-
-
-def time_calls(make: Any, case: Case) -> Timing:
-    """The value maps each call to its timing."""
-    model = make().fit(case.X, case.y)
-    calls = {
-        f"fit, {name}": partial(make().fit, convert(case.X), case.y)
-        for name, convert in FORMS.items()
-        if name != "sparse" or make is ElasticNetLOO
-    }
-    for name in dir(model):
-        if name.startswith("predict") or name in ("staged_predict", "effective_neighbors"):
-            calls[name] = partial(getattr(model, name), case.X_test)
-    calls["pickle and load"] = lambda: pickle.loads(pickle.dumps(model))
-    if make is ElasticNetLOO:
-        l1 = model.loo_curves_[0].l1[:50:5]
-        calls["summary"] = model.summary
-        for method in ("closed-form", "exact"):
-            calls[f"loo_residuals, {method}"] = partial(
-                loo_residuals, case.X, case.y, l1, method=method
-            )
-    return Timing(value={name: best_of_runs(call) for name, call in calls.items()})

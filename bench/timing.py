@@ -6,7 +6,6 @@ import contextlib
 import math
 import multiprocessing
 import os
-import resource
 import signal
 import sys
 import time
@@ -81,4 +80,6 @@ def _serve(measure: Callable[[], Timing], sender: Connection) -> None:
 
 
 def _peak_megabytes() -> float:
+    import resource  # Windows lacks it, and the tests import this module there.
+
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * MAX_RSS_UNIT / 1e6

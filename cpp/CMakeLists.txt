@@ -38,7 +38,7 @@ foreach(source IN LISTS hot_loops)
 endforeach()
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/loofit)
-write_basic_package_version_file(loofitConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(loofitConfigVersion.cmake COMPATIBILITY SameMajorVersion)
 install(TARGETS loofit EXPORT loofitTargets)
 install(EXPORT loofitTargets NAMESPACE loofit:: DESTINATION ${package_dir})
 install(DIRECTORY include/loofit TYPE INCLUDE)

@@ -4,17 +4,16 @@ import doctest
 import re
 import runpy
 import sys
+from difflib import SequenceMatcher
 from pathlib import Path
 
 import pytest
 from matplotlib import pyplot
 
 import loofit
+from docs import render
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-PYTHON = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
-CODE = {page.name: "\n".join(PYTHON.findall(page.read_text("utf-8"))) for page in PAGES}
 
 
 @pytest.fixture(autouse=True)
@@ -24,11 +23,19 @@ def in_empty_folder(tmp_path, monkeypatch):
     pyplot.close("all")
 
 
-@pytest.mark.parametrize("page", [name for name, code in CODE.items() if code])
+@pytest.mark.parametrize(
+    "page",
+    [page for page in render.PAGES if "```python" in page.read_text("utf-8")],
+    ids=lambda page: page.name,
+)
 def test_page(page):
-    names = {"__name__": "__main__"}
-    exec(compile(CODE[page], page, "exec"), names)
+    names, shown = {"__name__": "__main__"}, page.read_text("utf-8")
+    text, pictures = render.rendered(page, names)
     assert any(hasattr(value, "n_features_in_") for value in names.values())
+    # Rounding differs between processors, and may change a figure or the order of two lines.
+    assert SequenceMatcher(None, shown.split(), text.split(), autojunk=False).ratio() > 0.9
+    assert list(pictures) == re.findall(r"!\[[^]]*\]\((.*)\)", shown)
+    assert all((page.parent / path).exists() for path in pictures)
 
 
 @pytest.mark.parametrize(
@@ -50,5 +57,8 @@ def test_example(name, monkeypatch):
 
 def test_demo(capsys):
     runpy.run_path(str(ROOT / "examples" / "demo.py"))
-    errors = re.findall(r"held-out RMSE ([\d.]+)", capsys.readouterr().out)
-    assert [50 < float(error) < 62 for error in errors] == [True] * 4
+    errors = list(
+        map(float, re.findall(r"test (?:RMSE|log loss) ([\d.]+)", capsys.readouterr().out))
+    )
+    assert len(errors) == 6
+    assert all(ours < 1.1 * peer for ours, peer in zip(errors[::2], errors[1::2], strict=True))

@@ -15,7 +15,7 @@ from loofit._linear.results import ElasticNetPath, LooCurve
 from loofit._refits.assess import Assessment, assess
 from loofit._refits.stability import stability
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "Assessment",

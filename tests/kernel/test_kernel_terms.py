@@ -231,3 +231,10 @@ def test_a_heavy_class_of_one_row_does_not_veto_the_others(seed):
     y = np.r_[2, X[1:, 0] + 0.5 * rng.normal(size=150)[1:] > 0]
     model = KernelEnsembleClassifier(terms="additive", class_weight="balanced").fit(X, y)
     assert model.score(X, y) > 0.75
+
+
+def test_the_mean_is_no_more_in_doubt_than_a_new_row():
+    X, y = tables.REGRESSION[1].load()
+    model = KernelEnsembleRegressor().fit(X, y)
+    of_mean = np.ptp(model.confidence_interval(X, 0.9545), axis=0)
+    assert (of_mean < 1.001 * np.ptp(model.predict_interval(X, 0.9545), axis=0)).all()

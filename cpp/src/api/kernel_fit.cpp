@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "api/glm_options.hpp"
 #include "kernel/fit/ensemble.hpp"
 #include "kernel/fit/estimate.hpp"
 #include "loofit/kernel.hpp"
@@ -92,8 +93,8 @@ KernelClassifierFit fit_kernel_classifier(const KernelData& data,
   rows.cap_weights(kKernelPolicy.stage_weight_cap_power);
   const Index classes = std::max(class_count("y", data.y), class_count("y_val", options.y_val));
   const Vector labels = rows.given_responses(data, options.y_val);
-  require(labels.head(rows.training()).minCoeff() < labels.head(rows.training()).maxCoeff(),
-          "y has only one class of positive weight, but a classifier needs at least 2");
+  const auto trained = labels.head(rows.training());
+  require_variety(Family::logistic, trained.maxCoeff(), trained.maxCoeff() - trained.minCoeff());
   return kernel::fit_classes(rows, labels, classes, options, workers);
 }
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -28,7 +29,7 @@ def by_row(
 ) -> Any:
     """Return lazily what a method gives for each row, which has the shape `trailing`."""
     task = partial(_call, _for_tasks(model, X), method, arguments)
-    return Blocks(type(model).__name__, opened(X), LABELS, **per_row).per_row(task, 1, trailing)[0]
+    return _blocks(model, X, LABELS, **per_row).per_row(task, 1, trailing)[0]
 
 
 def looked_up(labels: Any, codes: Any) -> Any:
@@ -40,15 +41,13 @@ def looked_up(labels: Any, codes: Any) -> Any:
 
 def predict_interval(model: Any, X: Any, level: float, **per_row: Any) -> tuple[Any, Any]:
     task = partial(_for_tasks(model, X).predict_interval, level=level)
-    lower, upper = Blocks(type(model).__name__, opened(X), (), **per_row).per_row(
-        task, 2, _targets(model)
-    )
+    lower, upper = _blocks(model, X, (), **per_row).per_row(task, 2, _targets(model))
     return lower, upper
 
 
 def summed(model: Any, method: str, X: Any, y: Any, sample_weight: Any) -> Any:
     """Return the sum over the blocks of a method that takes X, the labels y and the weights."""
-    blocks = Blocks(type(model).__name__, opened(X), ["y"], y=y, sample_weight=sample_weight)
+    blocks = _blocks(model, X, ["y"], y=y, sample_weight=sample_weight)
     return blocks.total(getattr(_for_tasks(model, X), method), np.add)
 
 
@@ -57,11 +56,15 @@ def scored_rows(
 ) -> tuple[Floats, Floats, Floats]:
     """Return the predictions, y and the weights, all from one reading of the rows."""
     task = partial(_scored_block, _for_tasks(model, X))
-    blocks = Blocks(
-        type(model).__name__, opened(X), (), y=y, sample_weight=sample_weight, **per_row
-    ).total(task, list.__add__)
+    blocks = _blocks(model, X, (), y=y, sample_weight=sample_weight, **per_row).total(
+        task, list.__add__
+    )
     predictions, truth, weights = map(np.concatenate, zip(*blocks, strict=True))
     return predictions, truth, weights
+
+
+def _blocks(model: Any, X: Any, labels: Sequence[str], **per_row: Any) -> Blocks:
+    return Blocks(type(model).__name__, opened(X), labels, **per_row)
 
 
 def _for_tasks(model: Any, X: Any) -> Any:

@@ -93,14 +93,17 @@ class LogisticLOO(GlmLOO, Classifier):
             self._fit_values(table, features, outcome, self.classes_[codes], groups)
 
         if is_dask(X):
-            from loofit._dask.blocks import Blocks
-
             if y is None:
                 raise ValueError("fit requires y to be passed, but the target y is None.")
-            X = opened(X)
-            blocks = partial(Blocks, "loofit-pass", X, ["y"], y=y, sample_weight=sample_weight)
             with self._replacing_fit(y):
-                self._fit_in_blocks(X, groups, blocks, self._fit_two_classes)
+                self._fit_in_blocks(
+                    opened(X),
+                    groups,
+                    self._fit_two_classes,
+                    ["y"],
+                    y=y,
+                    sample_weight=sample_weight,
+                )
         else:
             self._fit_rows(X, y, sample_weight, fit)
         return self

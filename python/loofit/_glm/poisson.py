@@ -78,14 +78,11 @@ class PoissonLOO(RegressorMixin, GlmLOO):
             self._fit_values(table, features, outcome, outcome.y, groups)
 
         if is_dask(X):
-            from loofit._dask.blocks import Blocks
-
-            X = opened(X)
-            blocks = partial(
-                Blocks, "loofit-pass", X, y=y, sample_weight=sample_weight, offset=offset
-            )
+            per_row = {"y": y, "sample_weight": sample_weight, "offset": offset}
             with self._replacing_fit(y):
-                self._fit_in_blocks(X, groups, blocks, partial(self._fit_blocks, _outcome))
+                self._fit_in_blocks(
+                    opened(X), groups, partial(self._fit_blocks, _outcome), **per_row
+                )
         else:
             self._fit_rows(X, y, sample_weight, fit)
         self._has_offset_ = offset is not None

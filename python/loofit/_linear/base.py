@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from numbers import Integral
@@ -33,8 +33,6 @@ from loofit._table.survey import Survey, survey_of
 
 if TYPE_CHECKING:
     import pandas as pd
-
-    from loofit._dask.blocks import Blocks
 
 
 class Linear(LinearPredictor):
@@ -96,10 +94,18 @@ class Linear(LinearPredictor):
             fit(X, features)
 
     def _fit_in_blocks(
-        self, X: Any, groups: Any, blocks_of: Callable[[], Blocks], fit: Callable[..., None]
+        self,
+        X: Any,
+        groups: Any,
+        fit: Callable[..., None],
+        labels: Sequence[str] = (),
+        **per_row: Any,
     ) -> None:
-        """The same for a Dask collection. `fit` gets its columns, and blocks of features."""
-        from loofit._dask.blocks import empty_like, merged
+        """The same for a Dask collection. `fit` gets its columns, and blocks of features.
+
+        `labels` names those of the `per_row` values that are not numbers.
+        """
+        from loofit._dask.blocks import Blocks, empty_like, merged
 
         if groups is not None:
             raise ValueError("groups cannot be left out blockwise: a group may span blocks.")
@@ -110,7 +116,7 @@ class Linear(LinearPredictor):
         check_columns(columns, self, reset=True)
         self._row_labels_, self._encoding_ = None, Encoding(columns.shape[1])
         self._require_blockwise(columns)
-        blocks = blocks_of()
+        blocks = Blocks("loofit-pass", X, labels, **per_row)
         numeric = not declared and is_plain(columns)
         if numeric and self._fits_unsurveyed(columns, lambda: fit(columns, blocks)):
             return

@@ -128,9 +128,7 @@ class LinearLOO(Linear, Regressor):
                 setattr(self, f"{name}_", values)
             self._n_rows_ = None
 
-        self._fit_in_blocks(
-            X, groups, lambda: Blocks("loofit-pass", X, y=y, sample_weight=sample_weight), fit
-        )
+        self._fit_in_blocks(X, groups, fit, y=y, sample_weight=sample_weight)
 
     def _require_blockwise(self, X: Any) -> None:
         native.require_blockwise(self._options(X), len(self._design.sources))

@@ -12,6 +12,7 @@ namespace {
 
 /// The coordinate of the cell for gaps, beyond the reach of any kernel.
 constexpr double kGapCoordinate = -100;
+constexpr double kWithinTwoDeviations = 0.9545;
 
 /// A term or a joint component, and the queries in its coordinates.
 struct Part {
@@ -150,11 +151,20 @@ void add_label_variances(const KernelParts& model, Vector& variances) {
 
 Vector mean_errors(const KernelParts& model, const Filled& queries, Workers& workers) {
   Vector variances = Vector::Constant(queries.view().rows, 1 / total_weight(model));
+  // A held-out error holds the fit's own variance as well as the noise.
+  double held_out = 1;
   for_parts(model, queries, workers, [&](const Part& part) {
-    variances += part.weight * StagePrior(part.stages, workers).variances(part.queries, workers);
+    const StagePrior prior(part.stages, workers);
+    variances += part.weight * prior.variances(part.queries, workers);
+    held_out += part.weight * prior.mean_variance();
   });
   add_label_variances(model, variances);
-  const Vector known = variances.cwiseSqrt().cwiseProduct(noise_for_means(model, queries, workers));
+  // Overlapping terms can add up to more doubt about the mean than there is about a new row.
+  const Interval new_rows = intervals_at(model, queries, kWithinTwoDeviations, {}, workers);
+  const Vector known = (variances / held_out)
+                           .cwiseSqrt()
+                           .cwiseProduct(noise_for_means(model, queries, workers))
+                           .cwiseMin(as_eigen(new_rows.upper) / 4 - as_eigen(new_rows.lower) / 4);
   const auto independent = [](double a, double b) { return std::hypot(a, b); };
   return known.binaryExpr(unknown_errors(model, queries, workers), independent)
       .binaryExpr(unseen_errors(model, queries), independent);

@@ -1,6 +1,7 @@
 #include "kernel/model/stage_prior.hpp"
 
 #include "kernel/smoother/partition.hpp"
+#include "simd/descent_loops.hpp"
 #include "tuning/term_policy.hpp"
 
 namespace loofit::kernel {
@@ -63,7 +64,9 @@ Eigen::ArrayXXd StagePrior::kernel(Index stage, const Matrix& queries) const {
         squares.col(q) += (scale * (along - queries(j, q)).abs().min(most)).square();
     }
   }
-  return (-squares.min(200) / 2).exp();
+  squares = squares.min(200) / -2;
+  simd::elementary<double>().exp(squares.size(), squares.data());
+  return squares;
 }
 
 Matrix StagePrior::covariances(const Matrix& queries, Matrix& roots) const {
@@ -78,7 +81,9 @@ Matrix StagePrior::covariances(const Matrix& queries, Matrix& roots) const {
 }
 
 Vector StagePrior::explained(const Matrix& covariances) const {
-  return product(whitener_, covariances).colwise().squaredNorm();
+  Matrix whitened = Matrix::Zero(covariances.rows(), covariances.cols());
+  add_lower_product(whitened, whitener_, covariances);
+  return whitened.colwise().squaredNorm();
 }
 
 Vector StagePrior::variances(const Matrix& queries, Workers& workers) const {
@@ -92,6 +97,13 @@ Vector StagePrior::variances(const Matrix& queries, Workers& workers) const {
         found.segment(begin, end - begin) = roots.rowwise().squaredNorm() - explained(with_sites);
       });
   return (found.array() + kLevelVariance - 1 / weight()).max(0);
+}
+
+// That is the smoother's degrees of freedom, but for the level's, over the weight.
+double StagePrior::mean_variance() const {
+  const Vector unexplained =
+      whitener_.colwise().squaredNorm().transpose().cwiseQuotient(weights_.cwiseMax(1e-12));
+  return std::max((1 - unexplained.array()).sum() - 1, 0.0) / weight();
 }
 
 Vector StagePrior::slope_variances(const Matrix& queries, Index axis, Workers& workers) const {

@@ -32,6 +32,9 @@ class StagePrior {
   /// Of the derivative along one axis.
   [[nodiscard]] Vector slope_variances(const Matrix& queries, Index axis, Workers& workers) const;
 
+  /// The mean of `variances` over the points.
+  [[nodiscard]] double mean_variance() const;
+
   [[nodiscard]] double weight() const { return weights_.sum(); }
 
  private:
