@@ -49,7 +49,8 @@ def interpret(X: pd.DataFrame, y: np.ndarray, classes: bool) -> Any:
     from interpret.glassbox import ExplainableBoostingClassifier, ExplainableBoostingRegressor
 
     make = ExplainableBoostingClassifier if classes else ExplainableBoostingRegressor
-    return make().fit(X, y)
+    # Its default of 14 bags would take an hour on these tables.
+    return make(outer_bags=2, n_jobs=2).fit(X, y)
 
 
 OTHERS: dict[str, Fit] = {

@@ -43,7 +43,8 @@ inline auto fields_of(const Leverage& /*tag*/) {
 
 inline auto fields_of(const LinearIntervals& /*tag*/) {
   using T = LinearIntervals;
-  return std::tuple(LOOFIT_FIELD(widths), LOOFIT_FIELD(leverage));
+  return std::tuple(LOOFIT_FIELD(widths), LOOFIT_FIELD(leverage), LOOFIT_FIELD(mean_count),
+                    LOOFIT_FIELD(largest_count));
 }
 
 inline auto fields_of(const ColumnScales& /*tag*/) {

@@ -13,7 +13,7 @@ import numpy as np
 
 State = dict[str, Any]
 
-FORMAT = 3
+FORMAT = 4
 """Any change to the fitted state raises it, and adds a step to `MIGRATIONS`."""
 
 
@@ -160,5 +160,16 @@ def _add_gaps(inputs: State) -> None:
     }
 
 
-MIGRATIONS: dict[int, Callable[[State], None]] = {1: _from_format_1, 2: _from_format_2}
+def _from_format_3(state: State) -> None:
+    """The intervals of counts gained the range that they were calibrated on."""
+    if "_intervals_" in state:
+        unknown = {"mean_count": 0.0, "largest_count": 0.0}
+        state["_intervals_"] = [intervals | unknown for intervals in state["_intervals_"]]
+
+
+MIGRATIONS: dict[int, Callable[[State], None]] = {
+    1: _from_format_1,
+    2: _from_format_2,
+    3: _from_format_3,
+}
 """The step from each format to the next, which changes the attributes in place."""

@@ -256,3 +256,24 @@ def test_scikit_learn_composes_them():
     assert cross_val_score(model, X, labels, scoring="roc_auc").mean() > 0.65
     search = GridSearchCV(clone(CoxLOO(ties="breslow")), {"l2": [0, 1]}, cv=3).fit(X, TIMES)
     assert search.best_score_ > 0.68
+
+
+@pytest.mark.parametrize("exposure", [100, 10_000])
+def test_intervals_cover_a_fleet_after_a_fit_to_single_policies(exposure):
+    rng, rates, covered = np.random.default_rng(0), np.array([0.05, 0.1, 0.2]), []
+    for _ in range(30):
+        kinds, years = rng.integers(3, size=3000), rng.uniform(0.1, 1, 3000)
+        claims = rng.poisson(years * rates[kinds])
+        model = PoissonLOO().fit(np.eye(3)[kinds], claims, offset=np.log(years))
+        lower, upper = model.predict_interval(np.eye(3), offset=np.log(exposure))
+        new = rng.poisson(exposure * rates, (200, 3))
+        covered.append(np.mean((lower <= new) & (new <= upper)))
+    assert 0.8 < np.mean(covered) < 0.98
+
+
+def test_an_exposure_in_place_of_its_logarithm_is_refused():
+    X, counts, months = np.arange(40.0)[:, None], np.arange(40) % 7, np.linspace(50, 5000, 40)
+    with pytest.raises(ValueError, match=r"offset.*logarithm"):
+        PoissonLOO().fit(X, counts, offset=months)
+    with pytest.raises(ValueError, match=r"offset.*logarithm"):
+        PoissonLOO().fit(X, counts, offset=np.log(months)).predict(X, offset=months)

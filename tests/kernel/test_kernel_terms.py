@@ -236,5 +236,5 @@ def test_a_heavy_class_of_one_row_does_not_veto_the_others(seed):
 def test_the_mean_is_no_more_in_doubt_than_a_new_row():
     X, y = tables.REGRESSION[1].load()
     model = KernelEnsembleRegressor().fit(X, y)
-    of_mean = np.ptp(model.confidence_interval(X, 0.9545), axis=0)
-    assert (of_mean < 1.001 * np.ptp(model.predict_interval(X, 0.9545), axis=0)).all()
+    of_mean = np.ptp(model.confidence_interval(X, 0.95), axis=0)
+    assert (of_mean < np.ptp(model.predict_interval(X, 0.95), axis=0)).all()

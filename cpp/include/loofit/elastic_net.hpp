@@ -143,6 +143,10 @@ struct LooCurve {
 struct LinearIntervals {
   IntervalModel widths;
   Leverage leverage;
+  /// For whole counts: the mean and the largest of the expected counts on which the widths were
+  /// calibrated. 0 if they are not known.
+  double mean_count = 0;
+  double largest_count = 0;
 };
 
 /// The ways to a held-out residual.

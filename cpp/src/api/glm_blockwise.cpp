@@ -236,7 +236,7 @@ GlmFit BlockwiseGlm::finish(const LooSums& all_blocks, const Execution& executio
   fit.loo_engine = Engine::closed_form;
   if (has_intervals(fit.family))
     fit.intervals = IntervalSampler(request_.leverage, request_.noise_inputs)
-                        .calibrate(all_blocks.records[0], workers);
+                        .calibrate(all_blocks.records[0], workers, interval_responses(fit.family));
   return fit;
 }
 

@@ -10,6 +10,8 @@ namespace {
 constexpr Index kMostClasses = 1000;
 /// The gradients of a start that is further off would overflow single precision.
 constexpr double kLargestLogExcess = 25;
+/// No exposures differ by 130 orders of magnitude.
+constexpr double kWidestOffsets = 300;
 
 }  // namespace
 
@@ -72,6 +74,13 @@ void require_variety(const Outcome& outcome, Family family) {
   require_variety(
       family, has_weight.select(y, 0).maxCoeff(),
       has_weight.select(y, -kInfinity).maxCoeff() - has_weight.select(y, kInfinity).minCoeff());
+  if (!data.offset.empty()) {
+    const auto offset = as_eigen(data.offset);
+    const double range = has_weight.select(offset, -kInfinity).maxCoeff() -
+                         has_weight.select(offset, kInfinity).minCoeff();
+    require(range < kWidestOffsets, "offset has a range of ", range,
+            ", which is too many orders of magnitude; it must be the logarithm of the exposure");
+  }
   if (family == Family::poisson && !outcome.centred) {
     const double offset =
         data.offset.empty() ? 0 : has_weight.select(as_eigen(data.offset), -kInfinity).maxCoeff();

@@ -1,5 +1,6 @@
 #include "api/glm_options.hpp"
 #include "linear/glm/glm_fit.hpp"
+#include "linear/model/query_leverage.hpp"
 #include "loss/families.hpp"
 #include "support/validation.hpp"
 
@@ -40,6 +41,36 @@ Vector shares_at_risk(const GlmData& outcome, VectorView risk) {
   return weights / weights.sum();
 }
 
+/// Widens the `bounds` of the roots of counts whose means are beyond all that they were calibrated
+/// on. The root of a large count varies by 1/2, and the doubt about its rate grows with the
+/// exposure.
+void allow_for_large_counts(const LinearIntervals& intervals, VectorView means,
+                            const FeatureView& x, double level, const Execution& execution,
+                            Interval& bounds) {
+  Ids rows;
+  for (Index row = 0; intervals.mean_count > 0 && row < means.size; ++row) {
+    if (means[row] > intervals.largest_count) rows.push_back(row);
+  }
+  if (rows.empty()) return;
+  Workers workers(execution);
+  const Vector leverage = leverage_at(intervals.leverage, Table("X", x, workers), rows, workers);
+  double reach = 0;  // The normal quantile, by bisection.
+  for (int bit = 3; bit > -40; --bit) {
+    if (std::erf((reach + std::ldexp(1, bit)) / std::sqrt(2.0)) < level)
+      reach += std::ldexp(1, bit);
+  }
+  for (Index i = 0; i < length(rows); ++i) {
+    const Index row = rows[i];
+    const double root = std::sqrt(means[row]), beyond = means[row] - intervals.largest_count;
+    const double noise =
+        std::max(bounds.upper[row] - root, reach / 2 * std::sqrt(beyond / means[row]));
+    const double half =
+        std::hypot(noise, reach / 2 * std::sqrt(beyond * leverage[i] / intervals.mean_count));
+    bounds.lower[row] = root - half;
+    bounds.upper[row] = root + half;
+  }
+}
+
 }  // namespace
 
 std::vector<double> means_of(Family family, Index outputs, VectorView predictors,
@@ -52,7 +83,10 @@ std::vector<double> means_of(Family family, Index outputs, VectorView predictors
   require_finite("offset", MatrixView::column(offset));
   std::vector<double> means(predictors.begin(), predictors.end());
   for (Index row = 0; family == Family::poisson && row < rows; ++row) {
-    means[row] = finite_result(std::exp(means[row] + (offset.empty() ? 0 : offset[row])), row);
+    const double own = offset.empty() ? 0 : offset[row];
+    require(std::isfinite(std::exp(means[row] + own)) || own < means[row], "offset is ", own,
+            " in row ", row, ", so the count overflows; it must be the logarithm of the exposure");
+    means[row] = finite_result(std::exp(means[row] + own), row);
   }
   if (family != Family::logistic) return means;
   const Index classes = std::max<Index>(outputs, 2);
@@ -76,6 +110,7 @@ Interval interval_around(Family family, const LinearIntervals& intervals, Vector
     return interval_around(intervals, means, x, level, execution, sample_weight);
   const std::vector<double> roots = as_std(as_eigen(means).cwiseSqrt());
   Interval bounds = interval_around(intervals, roots, x, level, execution, sample_weight);
+  allow_for_large_counts(intervals, means, x, level, execution, bounds);
   for (Index row = 0; row < means.size; ++row) {
     bounds.lower[row] = std::pow(std::max(bounds.lower[row], 0.0), 2);
     bounds.upper[row] = finite_result(std::pow(bounds.upper[row], 2), row);

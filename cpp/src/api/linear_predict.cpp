@@ -84,6 +84,7 @@ Interval interval_around(const LinearIntervals& intervals, VectorView prediction
   require_length("predictions", predictions.size, table.rows());
   check(intervals.widths, table.cols());
   check(intervals.leverage, table.cols());
+  require_intact(is_size(intervals.mean_count) && is_size(intervals.largest_count), "counts");
   const Widths widths(intervals.widths, level, sample_weight, table.rows());
   const Ids rows = id_range(0, table.rows()), features = widths.features();
   const Vector leverage = leverage_at(intervals.leverage, table, rows, workers);

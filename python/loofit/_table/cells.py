@@ -38,6 +38,8 @@ def as_table(X: Any, name: str = "X") -> Any:
         X = X.compute()
     if hasattr(X, "columns") or sp.issparse(X):
         return X
+    if isinstance(X, dict):
+        raise TypeError(f"{name} is a dict. Pass a frame, such as pandas.DataFrame([row]).")
     if isinstance(X, list | tuple):
         cells = np.asarray(X, dtype=object)
         if cells.ndim == 2 and not kinds_of(cells.ravel()) <= {"numbers"}:

@@ -12,7 +12,8 @@ namespace {
 
 /// The coordinate of the cell for gaps, beyond the reach of any kernel.
 constexpr double kGapCoordinate = -100;
-constexpr double kWithinTwoDeviations = 0.9545;
+/// A usual level, and the width of its normal interval in standard deviations.
+constexpr double kUsualLevel = 0.95, kUsualWidth = 3.92;
 
 /// A term or a joint component, and the queries in its coordinates.
 struct Part {
@@ -160,11 +161,12 @@ Vector mean_errors(const KernelParts& model, const Filled& queries, Workers& wor
   });
   add_label_variances(model, variances);
   // Overlapping terms can add up to more doubt about the mean than there is about a new row.
-  const Interval new_rows = intervals_at(model, queries, kWithinTwoDeviations, {}, workers);
+  const Interval new_rows = intervals_at(model, queries, kUsualLevel, {}, workers);
   const Vector known = (variances / held_out)
                            .cwiseSqrt()
                            .cwiseProduct(noise_for_means(model, queries, workers))
-                           .cwiseMin(as_eigen(new_rows.upper) / 4 - as_eigen(new_rows.lower) / 4);
+                           .cwiseMin(as_eigen(new_rows.upper) / kUsualWidth -
+                                     as_eigen(new_rows.lower) / kUsualWidth);
   const auto independent = [](double a, double b) { return std::hypot(a, b); };
   return known.binaryExpr(unknown_errors(model, queries, workers), independent)
       .binaryExpr(unseen_errors(model, queries), independent);

@@ -29,16 +29,13 @@ Index block_size(Index rows, Index cells) {
 
 /// By test: whether its fold has trained on a row of its kind. No step could help the others, and
 /// any that gains confidence harms them, so they would veto the whole fit.
-Vector can_be_judged(const Validation& validation, const Ids& kinds_of_halves) {
+Vector can_be_judged(const Validation& validation, const Loss& of_halves) {
+  const auto kind = [&](Index row) {
+    return of_halves.kinds.empty() ? 0 : of_halves.kinds[2 * row];
+  };
   std::vector<double> found;
   for (const Fold& fold : validation.folds) {
-    const auto kind = [&](Index row) {
-      return kinds_of_halves.empty() ? 0 : kinds_of_halves[2 * row];
-    };
-    std::vector<char> is_known(
-        kinds_of_halves.empty()
-            ? 1
-            : 1 + *std::max_element(kinds_of_halves.begin(), kinds_of_halves.end()));
+    std::vector<double> is_known(of_halves.traits.outputs + 1);
     for (const Index row : fold.train) is_known[kind(row)] = 1;
     for (const Index row : fold.test) found.push_back(is_known[kind(row)]);
   }
@@ -64,7 +61,7 @@ Residuals::Residuals(const Rows& rows, const Validation& validation, const LossO
   tests = picked(tests, judged_);
   test_loss_ = loss_of(tests);
   test_shares_ = gather(as_eigen(rows.capped_weights), tests);
-  const Vector judged = gather(can_be_judged(validation, loss_->kinds), judged_);
+  const Vector judged = gather(can_be_judged(validation, *loss_), judged_);
   if (!judged.isZero(0)) test_shares_.array() *= judged.array();
   test_shares_ /= test_shares_.sum();
   levels_.setZero(kLanes, outputs());

@@ -141,8 +141,8 @@ class Descent {
   Lanes total_ = Lanes::Zero(), inverse_weight_ = Lanes::Zero();
   Lanes intercept_ = Lanes::Zero();
 
-  std::vector<T>
-      entry_level_;  // By position: the l at which it would have entered, when last asked.
+  // By position: the l at which a feature would have entered, when it was last asked.
+  std::vector<T> entry_level_;
   List working_;
   ByLane coef_;
   Point mark_, earlier_;

@@ -42,12 +42,6 @@ struct Verdict {
   Ids near;
 };
 
-/// Null unless the dual system is the smaller one, and can start from a rough solution.
-const Columns* columns_for_dual(const Problem& problem, const Penalty& penalty, Index size) {
-  const auto form = dual_form_of(problem, penalty);
-  return form && size > form->size && penalty.unpenalized.empty() ? form->columns : nullptr;
-}
-
 /// How many sweeps over a design cost as much as a factorization on so many of its features.
 double sweeps_per_factorization(const Dataset& data, const Penalty& penalty, Index features,
                                 double entries) {

@@ -241,15 +241,11 @@ class DescentMeasurer : public Measurer {
     }))->residuals.clear();
   }
 
-  /// Null unless the dual system can take over, for less than the `work` of the lanes' last step.
-  [[nodiscard]] const Columns* columns_for_dual(const Penalty& penalty, Index size,
-                                                double work) const {
+  /// Whether the dual system would do the next point for less than the `work` of the lanes' last.
+  [[nodiscard]] bool dual_is_cheaper(Index size, double work) const {
     const Dataset& data = task_.data;
-    const auto form = dual_form_of(*data.problem, penalty);
-    const bool serves = form && task_.folds == nullptr && penalty.unpenalized.empty() &&
-                        size > std::max(form->size, data.problem->rows);
-    return serves && dual_point_cost(data, size) < lane_cost(data.source.x, work) ? form->columns
-                                                                                  : nullptr;
+    return task_.folds == nullptr && size > data.problem->rows &&
+           dual_point_cost(data, size) < lane_cost(data.source.x, work);
   }
 
   /// Returns false if the folds could not be solved.
@@ -270,8 +266,10 @@ class DescentMeasurer : public Measurer {
           dual ? dual->step_to(l, workers) : lanes.step_to(l, {{}}, training_error, workers);
       if (!fits.converged) return false;
       const Index size = fits.size;
-      const Columns* columns = columns_for_dual(penalty, size, lanes.work() - work_before);
-      if (columns != nullptr && l > 0) dual.emplace(*columns, penalty, plan_, fits, l, workers);
+      if (l > 0 && dual_is_cheaper(size, lanes.work() - work_before)) {
+        if (const Columns* columns = columns_for_dual(*data.problem, penalty, size))
+          dual.emplace(*columns, penalty, plan_, fits, l, workers);
+      }
       Sample sample = sample_of(std::move(fits), penalty, plan_);
       training_error = sample.training_error;
       const bool is_candidate = grid.is_candidate();

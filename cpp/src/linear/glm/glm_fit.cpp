@@ -100,7 +100,7 @@ LinearIntervals intervals_from(const GlmData& data, const GlmChoice& chosen, Fam
                                            {responses, errors, gather(problem.weights, rows),
                                             grouped_by(labels, workers).of_row},
                                            workers),
-                           workers);
+                           workers, interval_responses(family));
 }
 
 }  // namespace
@@ -110,6 +110,11 @@ std::pair<Vector, Vector> interval_errors(Family family, const Vector& y,
   if (family != Family::poisson) return {y, y - predictors};
   return {y.cwiseSqrt(),
           y.array().sqrt() - (predictors.array() / 2).min(kLargestLogCount / 4).exp()};
+}
+
+IntervalSampler::Responses interval_responses(Family family) {
+  return family == Family::poisson ? IntervalSampler::Responses::roots_of_counts
+                                   : IntervalSampler::Responses::quantities;
 }
 
 std::unique_ptr<Loss> loss_of(const GlmOptions& options, const GlmData& data,

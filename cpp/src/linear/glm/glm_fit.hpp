@@ -1,6 +1,7 @@
 #pragma once
 
 #include "linear/glm/glm_held_out.hpp"
+#include "linear/model/linear_intervals.hpp"
 
 namespace loofit {
 
@@ -23,5 +24,7 @@ inline bool has_intervals(Family family) {
 /// The responses and their errors, on the scale where those are about symmetric: the root, for
 /// counts. `predictors` are in the user's units, with any offset.
 std::pair<Vector, Vector> interval_errors(Family family, const Vector& y, const Vector& predictors);
+/// What those responses are.
+IntervalSampler::Responses interval_responses(Family family);
 
 }  // namespace loofit

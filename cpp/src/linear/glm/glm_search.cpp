@@ -100,8 +100,9 @@ void GlmSearch::trace(ErrorCurve& curve, Trace& found, Workers& workers) const {
     }
     FoldFits fits = lanes.step_to((is_last ? l1 : grid.effective_l1()) / penalty.unit,
                                   solver_.empty_model, error_scale, workers);
-    // Further on, some fold has no solution, or none that its precision resolves.
-    if (!fits.converged && searching && !found.samples.empty()) return;
+    // Some fold has no solution, or none that its precision resolves. While the error falls, what
+    // it has reached stands in for one.
+    if (!fits.converged && searching && curve.has_turned()) return;
     const LossAt training(solver_.loss, fits.fitted, solver_.problem.shares);
     error_scale = solver_.error_scale(training);
     const bool is_candidate = grid.is_candidate();

@@ -5,6 +5,13 @@
 
 namespace loofit {
 
+/// Null unless the dual system suits so many features, and can start from a rough solution, whose
+/// unpenalized features might be dependent.
+inline const Columns* columns_for_dual(const Problem& problem, const Penalty& penalty, Index size) {
+  const auto form = dual_form_of(problem, penalty);
+  return form && size > form->size && penalty.unpenalized.empty() ? form->columns : nullptr;
+}
+
 /// Solves exactly at chosen values of l, where knots are too many to visit.
 ///
 /// With a ridge, the coefficients are a soft threshold of Z'r, and the residual r minimizes a

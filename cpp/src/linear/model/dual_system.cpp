@@ -43,10 +43,11 @@ Matrix DualSystem::scaled_columns(IdSpan features) const {
 }
 
 void DualSystem::accumulate(IdSpan features, double sign, Workers& workers) {
-  constexpr Index kPanel = 256;
+  constexpr Index kPanel = 256, kMostPartialSums = 8'000'000;
   const Index rows = kernel_.rows(), panels = block_count(features.size, kPanel);
-  // The lanes' partial sums take less memory than the columns do.
-  const Index lanes = std::clamp<Index>(features.size / std::max(rows, kPanel) / 2 * 2, 1, 8);
+  const Index affordable =
+      std::min(features.size / std::max(rows, kPanel), kMostPartialSums / (rows * rows));
+  const Index lanes = std::clamp<Index>(affordable / 2 * 2, 1, 8);
   std::vector<Matrix> partial(lanes - 1, Matrix::Zero(lanes > 1 ? rows : 0, rows));
   workers.parallel_for(lanes, flops(rows, rows, features.size), [&](Index lane) {
     for (Index panel = lane; panel < panels; panel += lanes) {

@@ -50,8 +50,8 @@ std::vector<double> IntervalSampler::records(const Table& x, const Ids& rows,
   return records;
 }
 
-LinearIntervals IntervalSampler::calibrate(const std::vector<double>& records,
-                                           Workers& workers) const {
+LinearIntervals IntervalSampler::calibrate(const std::vector<double>& records, Workers& workers,
+                                           Responses responses) const {
   const Index width = kFields + length(inputs_), count = length(records) / width;
   require(count > 0 && count * width == length(records), "the sums belong to another search");
   const Eigen::Map<const Matrix> table(records.data(), width, count);
@@ -66,7 +66,15 @@ LinearIntervals IntervalSampler::calibrate(const std::vector<double>& records,
   rows.unknown = Vector::Zero(count);
   for (Index k = 0; k < length(inputs_); ++k)
     rows.features.push_back({inputs_[k], as_std(table.row(kFields + k))});
-  return {loofit::calibrate(rows, workers), leverage_};
+  LinearIntervals intervals{loofit::calibrate(rows, workers), leverage_};
+  // Rates, which are not whole numbers, vary by what their weights say.
+  const Eigen::ArrayXd squares = table.row(kResponse).array().square();
+  if (responses == Responses::roots_of_counts && squares.isApprox(squares.round(), 1e-9)) {
+    const Vector counts = rows.predictions.cwiseAbs2();
+    intervals.mean_count = counts.dot(rows.weights / rows.weights.sum());
+    intervals.largest_count = counts.maxCoeff();
+  }
+  return intervals;
 }
 
 }  // namespace loofit

@@ -25,8 +25,9 @@ class IntervalSampler {
   [[nodiscard]] std::vector<double> records(const Table& x, const Ids& rows,
                                             const Outcomes& outcomes, Workers& workers) const;
 
-  [[nodiscard]] LinearIntervals calibrate(const std::vector<double>& records,
-                                          Workers& workers) const;
+  enum class Responses { quantities, roots_of_counts };
+  [[nodiscard]] LinearIntervals calibrate(const std::vector<double>& records, Workers& workers,
+                                          Responses responses = Responses::quantities) const;
 
  private:
   Leverage leverage_;
