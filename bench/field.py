@@ -10,9 +10,10 @@ import numpy as np
 
 from bench import peers
 from bench.cases import Case
+from bench.linear import net_beside_lasso
 from bench.report import Report
 from bench.workloads import FIELD, Workload, draw, one_hot, text
-from loofit import ElasticNetLOO, LassoLOO
+from loofit import LassoLOO
 
 ACCURACY_SEEDS = 5
 # Exact residuals are slow on the sparse members of FIELD, so these stand in for them.
@@ -39,14 +40,10 @@ def run(report: Report) -> None:
 
 def speed(report: Report, name: str, workload: Workload) -> None:
     case = Case(*draw(workload, report.seed))
-    lasso, net = case.fit(LassoLOO), case.fit(ElasticNetLOO)
+    lasso = case.fit(LassoLOO)
     rivals = peers.glmnet([1]) | (peers.adelie([1]) if isinstance(case.X, np.ndarray) else {})
     report.compare(name, lasso, *peers.fastest(rivals, case), at_least=5)
-    if net.seconds <= 5 * lasso.seconds:
-        report.check(f"{name}, elastic net / lasso", net.seconds / lasso.seconds, at_most=5)
-    else:
-        theirs = peers.fastest(peers.glmnet(peers.RATIOS), case)
-        report.compare(f"{name}, elastic net", net, *theirs, at_least=20)
+    net_beside_lasso(report, name, case, lasso, peers.glmnet(peers.RATIOS))
 
 
 def options(report: Report, name: str, workload: Workload) -> None:

@@ -13,7 +13,7 @@ from sklearn.preprocessing import scale
 from bench import cases, peers
 from bench.cases import Case
 from bench.report import Report
-from bench.timing import best_of_runs, in_child, timed
+from bench.timing import Timing, best_of_runs, in_child, timed
 from bench.workloads import LINEAR
 from loofit import ElasticNetLOO, LassoLOO, enet_path
 
@@ -40,10 +40,23 @@ def memory_allowance(case: Case) -> float:
     return float(8 * (1.5 * rows * columns + squares) / 1e6 + 50)
 
 
-def tuned(make: Any, rivals: dict[str, peers.Peer], report: Report, name: str, case: Case) -> None:
-    ours = case.fit(make)
-    report.compare(name, ours, *peers.fastest(rivals, case), at_least=10)
-    report.check(f"{name}, extra MB", ours.extra_megabytes, at_most=memory_allowance(case))
+def net_beside_lasso(
+    report: Report, name: str, case: Case, lasso: Timing, rivals: dict[str, peers.Peer]
+) -> Timing:
+    """The `rivals` search six mixing ratios, and run only if the elastic net is the slow one."""
+    net = case.fit(ElasticNetLOO)
+    report.check(f"{name}, elastic net / lasso", net.seconds / lasso.seconds)
+    if net.seconds > 5 * lasso.seconds:
+        report.compare(f"{name}, elastic net", net, *peers.fastest(rivals, case), at_least=20)
+    return net
+
+
+def lasso(report: Report, name: str, case: Case) -> None:
+    ours = case.fit(LassoLOO)
+    report.compare(name, ours, *peers.fastest(peers.LASSO, case), at_least=10)
+    net = net_beside_lasso(report, name, case, ours, peers.ELASTIC_NET)
+    extra = max(ours.extra_megabytes, net.extra_megabytes)
+    report.check(f"{name}, extra MB", extra, at_most=memory_allowance(case))
 
 
 def path(report: Report, name: str, case: Case) -> None:
@@ -54,11 +67,7 @@ def path(report: Report, name: str, case: Case) -> None:
     report.compare(name, timed(lambda: enet_path(case.X, case.y)), "lars_path", theirs, 1)
 
 
-CALLS: dict[str, Any] = {
-    "lasso": partial(tuned, LassoLOO, peers.LASSO),
-    "elastic net": partial(tuned, ElasticNetLOO, peers.ELASTIC_NET),
-    "path": path,
-}
+CALLS = {"lasso": lasso, "path": path}
 
 
 def bbai_lasso() -> Any:
