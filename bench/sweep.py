@@ -71,7 +71,7 @@ def main() -> None:
         print(f"{ratio:7.2f}x {line}")
     ratios, errors, _ = zip(*results, strict=True)
     print(f"Geometric means: {geometric_mean(ratios):.1f}x, error {geometric_mean(errors):.3f}")
-    raise SystemExit(min(ratios) < 1)
+    raise SystemExit(int(min(ratios) < 1))
 
 
 if __name__ == "__main__":
