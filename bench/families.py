@@ -77,11 +77,10 @@ def speed(report: Report, name: str, case: Case) -> float:
 
 def accuracy(report: Report, name: str, cases: Iterator[Case]) -> tuple[float, float]:
     """The mean test deviance of the lasso and of the default fit, over cv.glmnet's."""
-    glmnet = peers.external("Rscript", "cv_glmnet.R", 2, [1], repeat_seconds=1e-9)
     found = []
     for case in cases:
         fits = [case.fit(of[case.family], repeat_seconds=0) for of in (LASSOS, NETS)]
-        found.append([fit.value**2 for fit in (*fits, glmnet(case))])
+        found.append([fit.value**2 for fit in (*fits, peers.GLMNET_ONCE(case))])
     lasso, net, theirs = np.mean(found, axis=0)
     report.check(f"{name}, lasso", lasso / theirs, at_most=1.05)
     report.check(f"{name}, default", net / theirs, at_most=1.05)

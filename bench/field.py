@@ -12,6 +12,7 @@ from bench import peers
 from bench.cases import Case
 from bench.linear import net_beside_lasso
 from bench.report import Report
+from bench.timing import Timing
 from bench.workloads import FIELD, Workload, draw, one_hot, text
 from loofit import LassoLOO
 
@@ -50,16 +51,21 @@ def options(report: Report, name: str, workload: Workload) -> None:
     plain = Case(*draw(workload, report.seed))
     for option in peers.OPTIONS:
         case = plain.with_option(option, report.seed)
-        theirs = peers.fastest(peers.glmnet([1]), case)
-        report.compare(f"{name}, {option}", case.fit(LassoLOO), *theirs, at_least=1)
+        ours = case.fit(LassoLOO)
+        # A peer that takes this long has lost, even if half of that went on loading.
+        limit = 10 + 2 * ours.seconds
+        peer, theirs = peers.fastest(peers.glmnet([1]), case, limit)
+        if theirs.note == "too slow":
+            peer, theirs = "cv.glmnet, cut short after twice", Timing(limit / 2)
+        report.compare(f"{name}, {option}", ours, peer, theirs, at_least=1)
 
 
 def accuracy(report: Report, name: str, workload: Workload) -> None:
     ours, theirs = [], []
     for seed in range(report.seed, report.seed + ACCURACY_SEEDS):
         case = Case(*draw(workload, seed))
-        ours.append(case.fit(LassoLOO).value ** 2)
-        theirs.append(peers.glmnet([1])["cv.glmnet, 2 cores"](case).value ** 2)
+        ours.append(case.fit(LassoLOO, repeat_seconds=0).value ** 2)
+        theirs.append(peers.GLMNET_ONCE(case).value ** 2)
     report.check(f"{name}, test error / glmnet's", mean(ours) / mean(theirs), at_most=1.01)
 
 

@@ -102,6 +102,7 @@ def kernelsmooth() -> Any:
     return Chained(diag_cov=True)
 
 
+GLMNET_ONCE = external("Rscript", "cv_glmnet.R", 2, [1], repeat_seconds=1e-9)
 LASSO_CV = {"LassoCV, 2 cores": standardized(lambda: LassoCV(cv=10, n_jobs=2))}
 LASSO = {
     **glmnet([1.0]),
@@ -128,6 +129,8 @@ def fastest(peers: dict[str, Peer], case: Case, limit: float = 240) -> tuple[str
         timing = in_child(lambda peer=peer: peer(case), min(limit, room))
         if math.isinf(timing.seconds) and timing.note != "too slow":
             print(f"  ({candidate}: {timing.note})")
-        if timing.seconds < best.seconds:
+        if timing.seconds < best.seconds or (
+            math.isinf(best.seconds) and timing.note == "too slow"
+        ):
             name, best = candidate, timing
     return name, best

@@ -32,6 +32,7 @@ void ErrorCurve::tell(const CurvePoint& point, const UnitWeights& weights) {
   points_.error.push_back(error < 1e300 ? error : 1e300);
   points_.standard_error.push_back(error < 1e100 ? weights.standard_error(point.errors) : error);
   squared_norms_.push_back(point.squared_norm);
+  doubts_.push_back(doubt_at(point.size));
   if (error < least_error_) size_at_least_ = point.size;
   least_error_ = std::min(least_error_, std::max(error, kNoError));
   points_above_ = is_clearly_above_least(error, point.size) ? points_above_ + 1 : 0;
@@ -67,6 +68,14 @@ bool ErrorCurve::fell_short() const {
   const bool falling =
       points_.l1.back() > 0 && noise * points_.error.back() < points_.error.end()[-2];
   return falling || far_end_promises(last_size_, noise);
+}
+
+double ErrorCurve::doubt_at(Index size) const {
+  if (!space_.sampled || !space_.is_smoothed() || key_.l2 > 0) return 0;
+  const double used =
+      std::min(static_cast<double>(size) / static_cast<double>(space_.rows * space_.outputs),
+               kPolicy.most_doubted_leverage);
+  return kPolicy.saturation_doubt * used / (1 - used) / std::sqrt(space_.units);
 }
 
 Index ErrorCurve::points_past_minimum() const {
@@ -111,7 +120,9 @@ void ErrorCurve::finish() {
 // Smoothing flatters the rise that ended the curve, as it sees nothing of what would follow.
 Index ErrorCurve::best_point() const {
   const Index unseen = state_ == State::risen ? points_past_minimum() : 0;
-  return first_least({points_.smoothed.data(), length(points_.l1) - unseen});
+  std::vector<double> scores(points_.smoothed.begin(), points_.smoothed.end() - unseen);
+  for (Index i = 0; i < length(scores); ++i) scores[i] *= 1 + doubts_[i];
+  return first_least(scores);
 }
 
 double ErrorCurve::harmless_l1(double l1) const {

@@ -67,6 +67,8 @@ class ErrorCurve {
   [[nodiscard]] Index best_point() const;
   [[nodiscard]] bool far_end_promises(Index size, double margin) const;
 
+  /// The share by which the error of a point with so many features is raised before it competes.
+  [[nodiscard]] double doubt_at(Index size) const;
   [[nodiscard]] Index points_past_minimum() const;
   [[nodiscard]] bool is_clearly_above_least(double error, Index size) const;
   [[nodiscard]] bool inflates(double generalized, double freedom, const UnitWeights& weights) const;
@@ -76,6 +78,7 @@ class ErrorCurve {
   CurveKey key_;
   LooCurve points_;
   std::vector<double> squared_norms_;
+  std::vector<double> doubts_;
   double least_error_;
   double least_generalized_;
   Index size_at_least_ = 0, last_size_ = 0;

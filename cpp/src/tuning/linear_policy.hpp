@@ -42,6 +42,11 @@ struct LinearPolicy {
   /// feature would enter by chance. The least error does not lie above that.
   double quiet_stride = 3;
   double quiet_margin = 1.5;
+  /// The error of a lasso gets noisier as its features near the rows in number. With h for their
+  /// ratio, up to a limit, a point's error counts as higher by a share of this times h / (1 - h),
+  /// over the root of the number of units.
+  double saturation_doubt = 0.75;
+  double most_doubted_leverage = 0.9;
   /// Below this share of the first l1, the next is 0.
   double least_descent_l1 = 1e-5;
   /// A sampled curve has levelled off once a step gains less than this share of the error.

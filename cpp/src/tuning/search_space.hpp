@@ -38,6 +38,7 @@ struct SearchSpace {
   double strongest_correlation = 1;
   /// The noise that the far end of the path leaves, in variances of y, if that is known.
   double far_noise = std::numeric_limits<double>::infinity();
+  Index outputs = 1;  ///< Predictors for each row. `features` counts those of all.
 };
 
 }  // namespace loofit

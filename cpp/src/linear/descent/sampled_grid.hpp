@@ -37,13 +37,14 @@ class SampledGrid {
   /// Whether the present value may be chosen.
   [[nodiscard]] bool is_candidate() const { return searching_ || is_listed(); }
 
-  /// Moves on, given the solution at the present value. It hurries while above `quiet`.
-  void advance(const Penalty& penalty, const Solution& solution, Index rows,
+  /// Moves on, given the solution at the present value, and how many features a fold has selected
+  /// for each row. It hurries while above `quiet`.
+  void advance(const Penalty& penalty, const Solution& solution, double features_per_row,
                double quiet = kInfinity) {
     const double present = l1();
     if (is_listed()) listed_.erase(present);
     // With more features than rows the ridge leads: points are dear, and differ little.
-    const double least_steps = length(solution.features) > rows ? 2 : 1;
+    const double least_steps = features_per_row > 1 ? 2 : 1;
     const double room = quiet < present ? std::log(present / quiet) : 0;
     const double steps = std::clamp(std::floor(room / kLinearPolicy.descent_log_step), least_steps,
                                     kLinearPolicy.quiet_stride);

@@ -273,7 +273,8 @@ class DescentMeasurer : public Measurer {
       Sample sample = sample_of(std::move(fits), penalty, plan_);
       training_error = sample.training_error;
       const bool is_candidate = grid.is_candidate();
-      grid.advance(penalty, sample.solution, data.problem->rows,
+      grid.advance(penalty, sample.solution,
+                   static_cast<double>(size) / static_cast<double>(data.problem->rows),
                    task_.options.rule == Rule::min
                        ? quiet_l1(penalty, training_error, data.units.weighted)
                        : kInfinity);

@@ -106,7 +106,10 @@ void GlmSearch::trace(ErrorCurve& curve, Trace& found, Workers& workers) const {
     const LossAt training(solver_.loss, fits.fitted, solver_.problem.shares);
     error_scale = solver_.error_scale(training);
     const bool is_candidate = grid.is_candidate();
-    grid.advance(penalty, fits.coefficients[0].solution, length(solver_.problem.rows.ids));
+    const Solution& leading = fits.coefficients[0].solution;
+    grid.advance(penalty, leading,
+                 static_cast<double>(leading.features.size()) /
+                     static_cast<double>(solver_.problem.rows.ids.size()));
     workers.advance();
     if (!is_candidate) continue;
     const ErrorSums errors = scorer.score(fits).for_search;

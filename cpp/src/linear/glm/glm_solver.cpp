@@ -204,6 +204,7 @@ SearchSpace GlmSolver::search_space() const {
   space.features = length(penalty.allowed) * traits.outputs;
   space.l2_unit = penalty.l2_unit * traits.typical_curvature.value_or(curvature_) *
                   (traits.loss_unit / traits.eta_unit / traits.eta_unit);
+  space.outputs = traits.outputs;
   space.l1 = options.l1;
   space.l2 = options.l2;
   space.smoothing = options.smoothing;
