@@ -24,7 +24,7 @@ def counted(X, passes):
 def test_a_fit_takes_few_passes_and_is_as_good(family, snr):
     workload = (workloads.gaussian, 20_000, 30, 10, snr)
     X, y, X_test, y_test = workloads.draw(workload, 1, 50_000, family)
-    X, y, passes = X[np.argsort(y)], np.sort(y), []
+    X, y, passes = X[np.argsort(y, kind="stable")], np.sort(y), []
     lazy, whole = MODELS[family]().fit(counted(X, passes), y), MODELS[family]().fit(X, y)
     assert passes.count(4000) <= 15
     errors = [deviance(family, y_test, predictors(model, X_test)) for model in (lazy, whole)]

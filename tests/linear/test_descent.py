@@ -151,3 +151,11 @@ def test_a_nearly_saturated_fit_meets_the_optimality_conditions():
     assert breach(model, X, y, np.ones(len(y))) < 1e-6
     selected = np.c_[np.ones(len(y)), X[:, model.coef_ != 0]]
     np.testing.assert_allclose(model.leverage_, (np.linalg.qr(selected)[0] ** 2).sum(1), atol=1e-8)
+
+
+def test_rare_words_do_not_lure_the_choice_to_a_small_penalty():
+    X, y, X_test, y_test = workloads.draw(workloads.FIELD["text"], 2, 20_000)
+    chosen = LassoLOO().fit(X, y)
+    stricter = LassoLOO(l1=1.35 * chosen.l1_).fit(X, y)
+    errors = [np.mean((model.predict(X_test) - y_test) ** 2) for model in (chosen, stricter)]
+    assert errors[0] < 1.005 * errors[1]

@@ -151,7 +151,7 @@ struct LinearIntervals {
 
 /// The ways to a held-out residual.
 enum class Engine {
-  closed_form,  ///< Keeps the signs of the full fit.
+  closed_form,  ///< Approximate: keeps the signs of the full fit.
   pivots,       ///< Exact: active-set steps from the full fit.
   dual,         ///< Exact: conjugate gradients on the rows x rows system.
   refit,        ///< Exact: a path of its own.
@@ -170,7 +170,7 @@ struct ElasticNetFit {
   double intercept = 0;
   double l1 = 0;
   double l2 = 0;
-  std::vector<double> loo_residuals;  ///< Exact, unless `loo_engines` has many_folds.
+  std::vector<double> loo_residuals;  ///< Exact, unless `loo_engines` has an approximate one.
   double loo_error = 0;               ///< Their weighted mean square.
   double loo_standard_error = 0;
   std::vector<Engine> loo_engines;  ///< Those that gave `loo_residuals`.

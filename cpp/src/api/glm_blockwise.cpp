@@ -159,9 +159,8 @@ BlockwiseGlm::BlockwiseGlm(const Moments& moments, GlmOptions options)
 
 void BlockwiseGlm::update(const LooSums& all_blocks, const Execution& execution) {
   const Index size = length(request_.point);
-  require(
-      !has_chosen() && length(all_blocks.values) == Model::length_for(size, kGlmPolicy.block_folds),
-      "the sums belong to another search");
+  require(!has_chosen() && length(all_blocks.values) == Model::length_for(size),
+          "the sums belong to another search");
   if (passes_ == kMostPasses)
     give_up("Newton's steps did not converge in ", kMostPasses,
             " passes; a larger l1 or l2 would help");
@@ -182,7 +181,7 @@ void BlockwiseGlm::update(const LooSums& all_blocks, const Execution& execution)
   }
   Matrix hessian = Matrix::Zero(size, size);
   double surplus = 0;
-  for (Index fold = 0; fold < kGlmPolicy.block_folds; ++fold) {
+  for (Index fold = 0; fold < model.folds(); ++fold) {
     hessian += model.hessian(fold);
     surplus += model.descent(fold)[0];
   }

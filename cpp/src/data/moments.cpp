@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "data/sparse_rows.hpp"
 #include "support/validation.hpp"
 
 namespace loofit {
@@ -119,6 +120,68 @@ Scaling sparse_scaling(const Table& table, const WeightedRows& rows, bool centre
   return scaling;
 }
 
+/// Both fill the lower part of Moments::correlations, which starts as zeros.
+void sum_by_blocks(const Table& x, const Scaling& x_scaling, const Reader& y_reader,
+                   const WeightedRows& rows, Out total, Workers& workers) {
+  constexpr Index kPanel = 256;
+  const Index n = length(rows.ids), p = x.cols(), targets = total.rows() - p;
+  // The lanes' partial sums take at most a quarter of the memory of X, or else one small matrix.
+  const Index fewest = p + targets <= 2 * kPanel && n >= 2 * kBlockRows ? 2 : 1;
+  const Index lanes =
+      std::clamp<Index>(n / std::max(4 * (p + targets), kBlockRows) / 2 * 2, fewest, kMaxLanes);
+  const Index panels = block_count(p, kPanel);
+  std::vector<Matrix> partial(lanes - 1, Matrix::Zero(lanes > 1 ? p + targets : 0, p));
+  const Vector roots = rows.shares.cwiseSqrt();
+  const Ids all = id_range(0, p);
+  workers.parallel_for(lanes * panels, flops(n, p, p + 2 * targets + 20), [&](Index task) {
+    const Index lane = task % lanes, left = task / lanes * kPanel;
+    const Index width = std::min(kPanel, p - left), below = p + targets - left - width;
+    Out sums = lane == 0 ? total : Out(partial[lane - 1]);
+    const Reader x_reader(x, x_scaling, slice(all, left, p - left));
+    Matrix block(width + below, std::min(n, kBlockRows));
+    for_blocks_in_lane(n, lanes, lane, workers, [&](Index first, Index size) {
+      const IdSpan ids = slice(rows.ids, first, size);
+      x_reader.read_transposed(ids, block.topLeftCorner(p - left, size), &roots[first]);
+      y_reader.read_transposed(ids, block.bottomLeftCorner(targets, size), &roots[first]);
+      const auto panel = block.topLeftCorner(width, size);
+      add_square(sums.block(left, left, width, width), panel, Transposed::right);
+      add_product(sums.block(left + width, left, below, width), block.bottomLeftCorner(below, size),
+                  panel, Transposed::right);
+    });
+  });
+  for (const Matrix& sums : partial) total += sums;
+}
+
+void sum_by_entries(const Table& x, const Scaling& x_scaling, const Reader& y_reader,
+                    const WeightedRows& rows, Out total, Workers& workers) {
+  const Index p = x.cols(), targets = total.rows() - p;
+  const Ids all = id_range(0, p);
+  const SparseRows x_reader(x, x_scaling, all);
+  // A row is the baseline plus its entries, and the baseline's part follows from these sums.
+  Vector sums = Vector::Zero(p + targets);
+  Matrix y(targets, kBlockRows);
+  SparseRows::Entries entries;
+  for_blocks_in_lane(length(rows.ids), 1, 0, workers, [&](Index first, Index size) {
+    y_reader.read_transposed(slice(rows.ids, first, size), y.leftCols(size));
+    sums.tail(targets) += product(y.leftCols(size), rows.shares.segment(first, size));
+    for (Index i = 0; i < size; ++i) {
+      x_reader.read(rows.ids[first + i], entries);
+      for (auto entry = entries.begin(); entry != entries.end(); ++entry) {
+        const auto [j, value] = *entry;
+        const double weighted = rows.shares[first + i] * value;
+        sums[j] += weighted;
+        for (auto other = entry; other != entries.end(); ++other)
+          total(std::max(j, other->slot), std::min(j, other->slot)) += weighted * other->value;
+        for (Index k = 0; k < targets; ++k) total(p + k, j) += weighted * y(k, i);
+      }
+    }
+  });
+  const Vector& baseline = x_reader.baseline();
+  add_product(total.topRows(p), baseline, sums.head(p), Transposed::right);
+  sums.head(p) += baseline;
+  add_product(total, sums, baseline, Transposed::right);
+}
+
 void append(Moments& moments, const Scaling& scaling) {
   const auto extend = [](std::vector<double>& to, const Vector& from) {
     to.insert(to.end(), from.data(), from.data() + from.size());
@@ -160,7 +223,6 @@ Scaling scaling_of(const Table& table, const WeightedRows& rows, bool centred, W
 
 Moments moments_of(const Table& x, const Table& y, const WeightedRows& rows, bool centred,
                    Workers& workers) {
-  constexpr Index kPanel = 256;
   const Index n = length(rows.ids), p = x.cols(), targets = y.cols();
   Moments moments{p, targets, n, rows.total, centred, {}, {}, {}, {}, {}};
   if (n == 0) return moments;
@@ -170,33 +232,10 @@ Moments moments_of(const Table& x, const Table& y, const WeightedRows& rows, boo
   append(moments, y_scaling);
   moments.correlations.resize((p + targets) * p);
   Eigen::Map<Matrix> total(moments.correlations.data(), p + targets, p);
-
-  // The lanes' partial sums take at most a quarter of the memory of X, or else one small matrix.
-  const Index fewest = p + targets <= 2 * kPanel && n >= 2 * kBlockRows ? 2 : 1;
-  const Index lanes =
-      std::clamp<Index>(n / std::max(4 * (p + targets), kBlockRows) / 2 * 2, fewest, kMaxLanes);
-  const Index panels = block_count(p, kPanel);
-  std::vector<Matrix> partial(lanes - 1, Matrix::Zero(lanes > 1 ? p + targets : 0, p));
-  const Vector roots = rows.shares.cwiseSqrt();
-  const Ids all = id_range(0, std::max(p, targets));
-  const Reader y_reader(y, y_scaling, slice(all, 0, targets));
-  workers.parallel_for(lanes * panels, flops(n, p, p + 2 * targets + 20), [&](Index task) {
-    const Index lane = task % lanes, left = task / lanes * kPanel;
-    const Index width = std::min(kPanel, p - left), below = p + targets - left - width;
-    Out sums = lane == 0 ? Out(total) : Out(partial[lane - 1]);
-    const Reader x_reader(x, x_scaling, slice(all, left, p - left));
-    Matrix block(width + below, std::min(n, kBlockRows));
-    for_blocks_in_lane(n, lanes, lane, workers, [&](Index first, Index size) {
-      const IdSpan ids = slice(rows.ids, first, size);
-      x_reader.read_transposed(ids, block.topLeftCorner(p - left, size), &roots[first]);
-      y_reader.read_transposed(ids, block.bottomLeftCorner(targets, size), &roots[first]);
-      const auto panel = block.topLeftCorner(width, size);
-      add_square(sums.block(left, left, width, width), panel, Transposed::right);
-      add_product(sums.block(left + width, left, below, width), block.bottomLeftCorner(below, size),
-                  panel, Transposed::right);
-    });
-  });
-  for (const Matrix& sums : partial) total += sums;
+  const Ids all_targets = id_range(0, targets);
+  const Reader y_reader(y, y_scaling, all_targets);
+  (x.has_short_rows() ? sum_by_entries : sum_by_blocks)(x, x_scaling, y_reader, rows, total,
+                                                        workers);
   mirror_lower(total.topRows(p));
   return moments;
 }

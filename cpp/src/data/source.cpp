@@ -21,6 +21,12 @@ double share_left(const Moments& all, const Moments& rest, Index column) {
   return std::pow(rest.scale[column] / all.scale[column], 2) * (rest.weight / all.weight);
 }
 
+/// A sparse table earns a Gram matrix if that is small in itself, or beside its many short rows.
+bool suits_moments(const Table& x) {
+  return x.cols() <= x.rows() && (!x.is_sparse() || x.cols() <= kMaxSparseGramFeatures ||
+                                  (x.has_short_rows() && x.cols() * x.cols() <= 3 * x.rows()));
+}
+
 FeatureView within_limits(const FeatureView& x) {
   check_linear_size(shape_of(x).first, shape_of(x).second, storage_of(x));
   return x;
@@ -59,7 +65,7 @@ Source::Source(const LinearData& data, bool fit_intercept, Workers& workers)
       centred_(fit_intercept) {
   const WeightedRows rows(weights);
   total_weight = rows.total;
-  if (x.cols() <= x.rows() && (!x.is_sparse() || x.cols() <= kMaxSparseGramFeatures)) {
+  if (suits_moments(x)) {
     moments_ = std::make_shared<Moments>(moments_of(x, Table("y", y), rows, centred_, workers));
   } else {
     scaling_ = scaling_of(x, rows, centred_, workers);

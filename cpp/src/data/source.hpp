@@ -40,6 +40,10 @@ class Source {
   [[nodiscard]] std::vector<double> record_of(Index row) const;
 
   [[nodiscard]] bool has_moments() const { return moments_ != nullptr; }
+  /// Whether all rows are at hand, short, and so many that their moments stand for them.
+  [[nodiscard]] bool is_tall_and_thin() const {
+    return has_moments() && apart_ == nullptr && x.has_short_rows() && x.rows() >= 100 * x.cols();
+  }
   [[nodiscard]] MatrixView y_column(Index target) const {
     return {y.data + target * y.col_stride, y.rows, 1, y.row_stride, y.col_stride};
   }

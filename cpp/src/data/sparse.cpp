@@ -1,5 +1,6 @@
 #include "data/sparse.hpp"
 
+#include <cmath>
 #include <type_traits>
 
 #include "support/validation.hpp"
@@ -95,6 +96,12 @@ Compressed Compressed::transposed(Index lines, Workers& workers) const {
     }
   });
   return out;
+}
+
+double Compressed::typical_size() const {
+  double squares = 0;
+  for (Index i = 0; i < lines(); ++i) squares += flops(line(i).size, line(i).size, 1);
+  return std::sqrt(squares / static_cast<double>(std::max<Index>(lines(), 1)));
 }
 
 void Compressed::sum_repeats_and_drop_zeros(Workers& workers) {

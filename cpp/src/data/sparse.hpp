@@ -30,6 +30,8 @@ class Compressed {
 
   [[nodiscard]] Index lines() const { return length(offsets_) - 1; }
   [[nodiscard]] Index entries() const { return offsets_.back(); }
+  /// The root mean square of the lines' sizes.
+  [[nodiscard]] double typical_size() const;
   [[nodiscard]] Line line(Index i) const {
     return {indices_ + offsets_[i], values_ + offsets_[i], offsets_[i + 1] - offsets_[i]};
   }

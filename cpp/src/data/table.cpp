@@ -62,6 +62,7 @@ Table::Table(const char* name, const FeatureView& view, Workers& workers)
           given = Compressed(name, x, workers);
           (x.by_rows ? by_columns_ : by_rows_) =
               given.transposed(x.by_rows ? cols_ : rows_, workers);
+          row_size_ = by_rows_.typical_size();
         }
       },
       view);

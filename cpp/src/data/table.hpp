@@ -70,6 +70,12 @@ class Table {
   [[nodiscard]] Index rows() const { return rows_; }
   [[nodiscard]] Index cols() const { return cols_; }
   [[nodiscard]] bool is_sparse() const { return is_sparse_; }
+  /// How many entries a row has, where the longer rows count for more.
+  [[nodiscard]] double row_size() const { return row_size_; }
+  /// Whether work on the pairs of a row's entries is cheaper than dense products with the row.
+  [[nodiscard]] bool has_short_rows() const {
+    return 50 * (row_size_ + 1) <= static_cast<double>(cols_);
+  }
   [[nodiscard]] const Compressed& by_rows() const { return by_rows_; }
   [[nodiscard]] const Compressed& by_columns() const { return by_columns_; }
 
@@ -87,6 +93,7 @@ class Table {
   Index rows_;
   Index cols_;
   bool is_sparse_ = false;
+  double row_size_ = static_cast<double>(cols_);
   Compressed by_rows_;
   Compressed by_columns_;
 };

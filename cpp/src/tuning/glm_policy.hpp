@@ -32,8 +32,12 @@ struct GlmPolicy {
 
   // Blockwise fits.
 
-  /// The rows are dealt into so many folds, each of which is reduced to a quadratic model.
-  Index block_folds = 8;
+  /// The rows are dealt into folds, each of which is reduced to a quadratic model. More folds
+  /// choose with less noise, so they are as many as have this many coefficients in all, within
+  /// limits.
+  Index fold_coefficients = 4096;
+  Index fewest_block_folds = 8;
+  Index most_block_folds = 32;
   /// The penalties are chosen afresh until a step lowers the deviance by less than this share, but
   /// in no more than so many passes.
   double settled_step = 3e-3;

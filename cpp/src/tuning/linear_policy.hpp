@@ -53,8 +53,11 @@ struct LinearPolicy {
   double least_gain = 2e-5;
   /// Folds are made so many that they raise the error of leave-one-out by about this share at most.
   double fold_bias = 0.007;
-  /// They stand in for it only if it would cost this many times the rest of the fit, or of a fit of
-  /// so many nanoseconds, for which nobody waits.
+  /// Standardizing a fold on its own rows raises its error by up to this share times the odds of
+  /// the mean leverage. Only where that is slight can a curve's folds give the reported error.
+  double rescaling_bias = 0.2;
+  /// An approximation stands in for it only if it would cost this many times the rest of the fit,
+  /// or of a fit of so many nanoseconds, for which nobody waits.
   double exact_allowance = 2;
   double unnoticed_cost = 5e7;
 

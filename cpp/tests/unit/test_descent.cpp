@@ -60,7 +60,7 @@ void lanes_match_exact_residuals() {
   for (const Index columns : {40, 5}) {
     Fit fit(gaussian(columns == 5 ? 251 : 70, columns, 3), 0.01);
     const Design<float> design = fit.design<float>();
-    FoldPlan plan{&fit.source.weights, fit.source.total_weight, {}, {}, LanePenalty::total};
+    FoldPlan plan{&fit.source.weights, fit.source.total_weight, {}, {}, LanePenalty{}};
     for (Index row = 0; row < fit.x.rows(); ++row) plan.tests.push_back({row});
     const auto loss = squared_loss(fit.data.y);
     const FoldFits fits =
@@ -69,7 +69,7 @@ void lanes_match_exact_residuals() {
     const Vector found = Vector::NullaryExpr(
         fit.x.rows(), [&](Index row) { return fit.data.y[row] - fits.held_out[row](0, 0); });
     CHECK(fits.converged);
-    CHECK(near(found, ExactResiduals(fit.candidate.on(fit.data), Fit::kL1, fit.workers).values,
+    CHECK(near(found, HeldOutResiduals(fit.candidate.on(fit.data), Fit::kL1, fit.workers).values,
                2e-3));
   }
 }
@@ -78,7 +78,7 @@ void lanes_match_exact_residuals() {
 void dual_folds_continue_the_lanes() {
   Fit fit(gaussian(30, 900, 6), 2);
   const Design<float> design = fit.design<float>();
-  FoldPlan plan{&fit.source.weights, fit.source.total_weight, {}, {}, LanePenalty::total};
+  FoldPlan plan{&fit.source.weights, fit.source.total_weight, {}, {}, LanePenalty{}};
   for (Index row = 0; row < 30; row += 2) plan.tests.push_back({row, row + 1});
   const auto loss = squared_loss(fit.data.y);
   const auto by_lanes = [&](double l) {
@@ -104,8 +104,8 @@ void newton_steps_solve_another_loss() {
   const GlmData data{view_of(fit.x), {outcome.data(), 150}};
   const auto loss = logistic_loss({data, shares, true});
   const double l = 0.03;
-  Newton<double, 1> newton({design, fit.penalty(), *loss, true}, shares.transpose(),
-                           LanePenalty::total, fit.workers);
+  Newton<double, 1> newton({design, fit.penalty(), *loss, true}, shares.transpose(), LanePenalty{},
+                           fit.workers);
   CHECK(newton.solve(l, {kInfinity, 1e-9}, 1000, fit.workers));
 
   const Vector residual = Vector::NullaryExpr(150, [&](Index row) {

@@ -96,7 +96,7 @@ void large_groups_are_refitted() {
   Ids halves(120);
   std::fill_n(halves.begin(), 60, 1);
   Fit fit(gaussian(120, 5, 6), 0.1, 0, Variant::naive, halves);
-  CHECK(ExactResiduals(fit.loo(), fit.l1, fit.workers).engines == std::set{Engine::refit});
+  CHECK(HeldOutResiduals(fit.loo(), fit.l1, fit.workers).engines == std::set{Engine::refit});
 }
 
 }  // namespace

@@ -16,13 +16,11 @@ from loofit._inputs import (
 )
 from loofit._linear.base import Linear
 from loofit._linear.options import SearchOptions
-from loofit._linear.results import LooCurve
+from loofit._linear.results import LooCurve, method_of
 from loofit._linear.summary import summarize
 from loofit._progress import progress_bar
 from loofit._report import Measures
 from loofit._table.frames import opened
-
-METHODS = {"refit": "exact", "many-fold": "many-fold", "closed-form": "one-step"}
 
 
 class GlmOptions(TypedDict):
@@ -124,7 +122,7 @@ class GlmLOO(Linear):
         scalars = ["l1", "l2", "loo_standard_error", "n_duplicates"]
         for name in scalars + ["cv_error"] * (self.cv is not None):
             setattr(self, f"{name}_", fit[name])
-        self.loo_method_ = METHODS[fit["loo_engine"]]
+        self.loo_method_ = method_of(fit["loo_engine"])
         self.loo_predictions_, self.loo_residuals_, self.leverage_ = (
             predictions,
             residuals,

@@ -18,7 +18,7 @@ from loofit._inputs import (
 )
 from loofit._linear import options
 from loofit._linear.base import Linear
-from loofit._linear.results import LooCurve
+from loofit._linear.results import LooCurve, method_of
 from loofit._linear.summary import summarize, summarize_targets
 from loofit._options import flag
 from loofit._progress import ProgressCallback, progress_bar
@@ -147,7 +147,7 @@ class LinearLOO(Linear, Regressor):
         self.loo_curves_: Any = curves if multi_output else curves[0]
         engines = [fit["loo_engines"] for fit in fits]
         self.loo_engines_: Any = engines if multi_output else engines[0]
-        methods = ["many-fold" if "many-fold" in used else "exact" for used in engines]
+        methods = [method_of(used[0]) for used in engines]
         self.loo_method_: Any = methods if multi_output else methods[0]
         self._intervals_ = [fit["intervals"] for fit in fits]
 
@@ -217,9 +217,10 @@ class ElasticNetLOO(LinearLOO):
         For the model as it was fitted: weighted, relaxed or by group.
     loo_error_, loo_standard_error_, null_error_ : float
         The residuals' weighted mean square; its standard error; and the variance of ``y``.
-    loo_method_ : {"exact", "many-fold"}
+    loo_method_ : {"exact", "many-fold", "one-step"}
         Where exact residuals would cost several times the rest of a large fit, each refit leaves
-        out a small share of the rows instead, and ``leverage_`` is an estimate.
+        out a small share of the rows instead, and ``leverage_`` is an estimate. On very tall sparse
+        data, it takes one step from the full fit and keeps its signs.
     loo_engines_ : tuple of str
         How exact residuals were found: by "pivots" from the full fit, on its "dual" system, or by
         a "refit". Each row takes the cheapest way that is accurate for it.

@@ -108,3 +108,8 @@ class LooCurve:
     error: Floats = field(repr=False)
     smoothed: Floats = field(repr=False)
     standard_error: Floats = field(repr=False)
+
+
+def method_of(engine: str) -> str:
+    """The ``loo_method_`` of a fit whose least exact residuals came from this engine."""
+    return {"many-fold": "many-fold", "closed-form": "one-step"}.get(engine, "exact")

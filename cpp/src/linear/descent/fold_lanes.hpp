@@ -15,7 +15,7 @@ struct FoldPlan {
   std::vector<Ids> tests;
   /// Null, or absent, for a fold that is fitted to all rows but its tests.
   std::vector<const Ids*> trains;
-  LanePenalty penalty = LanePenalty::total;
+  LanePenalty penalty;
 };
 
 /// The fewest folds that keep two threads busy. Lanes take memory for every row and output, so very

@@ -10,11 +10,11 @@
 
 namespace loofit {
 
-/// How the penalties of a lane follow from its weights, which are shares of the total.
-enum class LanePenalty {
-  total,     ///< As given, which is what leave-one-out keeps.
-  per_row,   ///< Times the lane's share of the weight.
-  rescaled,  ///< And as if each column had been standardized on the lane's rows.
+/// How the penalties of a lane follow from its weights, which are shares of the total. By default
+/// they are as given, which is what leave-one-out keeps.
+struct LanePenalty {
+  bool per_row = false;   ///< Times the lane's share of the weight.
+  bool rescaled = false;  ///< As if each column had been standardized on the lane's rows.
 };
 
 /// A fit in standard form, by output.

@@ -104,8 +104,8 @@ std::optional<Solution> polished(const Dataset& data, const Penalty& penalty, do
     const Design<double> design(data.source.x, problem.x_scaling, std::move(verdict.near),
                                 data.weights, workers);
     Newton<double, 1> descent({design, penalty, *loss, problem.centred},
-                              data.weights.transpose() / data.source.total_weight,
-                              LanePenalty::total, workers);
+                              data.weights.transpose() / data.source.total_weight, LanePenalty{},
+                              workers);
     descent.start_from({{rough}}, workers);
     // Sweeps go on until they have cost as much as a factorization would.
     const double sweeps =

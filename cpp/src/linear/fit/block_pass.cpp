@@ -147,7 +147,7 @@ BlockResiduals BlockPass::leave_out(const LinearData& block, Workers& workers) c
     const Probe& probe = probes_[t];
     const Dataset data(source, t, source.weights, {}, workers);
     const LooProblem loo = probe.candidate->on(data);
-    const ExactResiduals exact(loo, probe.l1[0], workers);
+    const HeldOutResiduals exact(loo, probe.l1[0], workers);
     const Vector residuals = exact.values * data.problem->y_scale();
     const Vector leverage = leverage_of({loo, probe.l1[0]}, workers);
     for (Index i = 0; i < rows; ++i) {

@@ -88,10 +88,12 @@ void Candidate::tell(ErrorCurve& curve, double l1, const ErrorSums& errors,
              weights);
 }
 
-ExactResiduals::ExactResiduals(LooProblem loo, double l1, Workers& workers) {
+HeldOutResiduals::HeldOutResiduals(LooProblem loo, double l1, Workers& workers,
+                                   std::optional<Guard> guard) {
   Vector noted = Vector::Constant(loo.data.y.size(), -1);
   loo.leverage = &noted;
   LooRouter router(loo);
+  if (guard) router.admit_closed_form(guard);
   values = router.residuals({&l1, 1}, workers);
   engines = router.engines_used();
   if ((noted.array() >= 0).all()) leverage = std::move(noted);

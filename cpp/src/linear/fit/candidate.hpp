@@ -36,9 +36,9 @@ struct Candidate {
   L1Grid grid;
 };
 
-/// Exact residuals, standardized and by position.
-struct ExactResiduals {
-  ExactResiduals(LooProblem loo, double l1, Workers& workers);
+/// Standardized and by position. They are exact, unless a `guard` admits the closed form.
+struct HeldOutResiduals {
+  HeldOutResiduals(LooProblem loo, double l1, Workers& workers, std::optional<Guard> guard = {});
 
   Vector values;
   std::set<Engine> engines;

@@ -48,7 +48,11 @@ double path_cost(const Task& task, const Penalty& penalty, Guard guard, double s
   const double path = 1.3 * size * knot + samples;
   const Units& units = task.data.units;
   const Index refits = task.folds != nullptr ? task.folds->count() : units.weighted - units.small;
-  double held_out = task.folds != nullptr ? 0 : x.rows * size * (0.015 * size + 10);
+  double held_out = x.rows * size * (0.015 * size + 10);
+  if (task.data.source.is_tall_and_thin())
+    held_out =
+        20 * x.rows * (10 + std::pow(task.data.source.x.row_size(), 2)) + 0.05 * size * size * size;
+  if (task.folds != nullptr) held_out = 0;
   // The exact residuals of many rows, at a dozen points.
   if (guard == Guard::guarded)
     held_out += 12 * (x.rows * (0.02 * size * size + 3000) + 0.01 * x.rows * x.entries);
@@ -77,14 +81,29 @@ double descent_cost(const Task& task, double size, double slowdown) {
   const double sweeps = slowdown * (50 + 200 * std::min(size / x.rows, 0.5));
   const double bundles =
       task.folds != nullptr ? std::max(static_cast<double>(task.folds->count()) / 32, 1.0) : 1;
-  return 3 * x.entries + bundles * (400 * (x.rows + x.features) +
-                                    lane_cost(task.data.source.x, (x.sparse ? 12 : 30) * x.entries +
-                                                                      sweeps * x.entries_of(size)));
+  // Lanes are read out of order, and leave the cache as the rows grow. The moments do not.
+  const double misses =
+      task.data.source.is_tall_and_thin() ? std::clamp(x.rows / 2e5, 1.0, 6.0) : 1;
+  return 3 * x.entries + misses * bundles *
+                             (400 * (x.rows + x.features) +
+                              lane_cost(task.data.source.x, (x.sparse ? 12 : 30) * x.entries +
+                                                                sweeps * x.entries_of(size)));
 }
 
 }  // namespace
 
 double lane_cost(const Table& x, double work) { return work * (x.is_sparse() ? 2.5 : 0.35); }
+
+bool exact_is_too_dear(const Task& task, const LooProblem& loo, double l1) {
+  const Index size = loo.path.size_at(l1);
+  if (!task.data.source.is_tall_and_thin() || task.options.relax ||
+      task.options.loo == LooMethod::exact ||
+      task.data.units.weighted < kLinearPolicy.run_off_rows * size)
+    return false;
+  const double rest = path_cost(task, loo.path.penalty(), Guard::plain, static_cast<double>(size));
+  return LooRouter(loo).cost(l1) >
+         kLinearPolicy.exact_allowance * std::max(rest, 2 * kLinearPolicy.unnoticed_cost);
+}
 
 double dual_point_cost(const Dataset& data, Index size) {
   const Shape x(data);

@@ -10,6 +10,9 @@ namespace loofit {
 /// clearly cheaper by descent, or the largest Index.
 Index size_for_descent(const Task& task, const Penalty& penalty, Guard guard, Workers& workers);
 
+/// Whether the closed form should stand in for exact residuals at the end of a search on the path.
+bool exact_is_too_dear(const Task& task, const LooProblem& loo, double l1);
+
 /// Of moving the dual system on to a point with so many features, and of its folds there.
 double dual_point_cost(const Dataset& data, Index size);
 

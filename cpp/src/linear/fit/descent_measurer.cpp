@@ -42,7 +42,7 @@ Index fewest_folds(const Dataset& data) {
 /// scales and the total penalties, as in leave-one-out.
 FoldPlan near_leave_one_out(const Dataset& data, Index count) {
   const Units& units = data.units;
-  FoldPlan plan{&data.weights, data.source.total_weight, {}, {}, LanePenalty::total};
+  FoldPlan plan{&data.weights, data.source.total_weight, {}, {}, LanePenalty{}};
   plan.tests.resize(
       std::min(block_count(count, fewest_folds(data)) * fewest_folds(data), units.weighted));
   const Ids folds = dealt_at_random(units.weighted, length(plan.tests), 0);
@@ -54,13 +54,17 @@ FoldPlan near_leave_one_out(const Dataset& data, Index count) {
   return plan;
 }
 
+/// The folds that choose standardize their own rows. A rare feature that kept its scale would be
+/// penalized more in a refit than it is in the fit, which hides how much the fit chases noise.
 FoldPlan plan_for(const Task& task) {
-  if (task.folds == nullptr) return near_leave_one_out(task.data, 1);
-  FoldPlan plan{&task.folds->row_weights(),
-                task.data.source.total_weight,
-                task.folds->tests(),
-                {},
-                task.options.model.standardize ? LanePenalty::rescaled : LanePenalty::per_row};
+  const LanePenalty penalty{task.folds != nullptr, task.options.model.standardize};
+  if (task.folds == nullptr) {
+    FoldPlan plan = near_leave_one_out(task.data, 1);
+    plan.penalty = penalty;
+    return plan;
+  }
+  FoldPlan plan{
+      &task.folds->row_weights(), task.data.source.total_weight, task.folds->tests(), {}, penalty};
   for (const Fold& fold : task.folds->splits()) plan.trains.push_back(&fold.train);
   return plan;
 }
@@ -113,6 +117,8 @@ class DescentMeasurer : public Measurer {
     return task_.folds != nullptr ? Measure::cross_validation : Measure::many_folds;
   }
 
+  [[nodiscard]] bool samples() const override { return true; }
+
   bool trace(std::vector<ErrorCurve>& curves, Workers& workers) override {
     for (const ErrorCurve& curve : curves) samples_[curve.key().l2].clear();
     std::vector<double> work(curves.size());
@@ -137,7 +143,7 @@ class DescentMeasurer : public Measurer {
           task_.folds->joined_residuals((fits.converged ? fits : sample).residuals);
     }
     if (!leave_out_by_folds(choice.l1, sample, finalist, workers)) {
-      ExactResiduals exact(finalist.candidate->on(data), choice.l1, workers);
+      HeldOutResiduals exact(finalist.candidate->on(data), choice.l1, workers);
       finalist.residuals = std::move(exact.values);
       finalist.engines = std::move(exact.engines);
       finalist.leverage = std::move(exact.leverage);
@@ -200,7 +206,7 @@ class DescentMeasurer : public Measurer {
         std::clamp(odds / kPolicy.fold_bias, 1.0, static_cast<double>(data.units.weighted)));
     const FoldPlan plan = near_leave_one_out(data, wanted);
     const bool measured = task_.folds == nullptr && !sample.residuals.empty() &&
-                          plan.tests.size() == plan_.tests.size();
+                          odds * kPolicy.rescaling_bias < kPolicy.fold_bias;
 
     // Two threads are assumed, and a start from the solution is taken to save half of a curve's
     // work.

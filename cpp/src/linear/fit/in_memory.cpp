@@ -30,6 +30,7 @@ std::optional<Outcome> searched(const Task& task, SearchSpace space, Measurer& m
   const bool reports = task.data.source.y.cols == 1;
   if (reports) workers.begin_stage("searching");
   space.measure = measurer.measure();
+  space.sampled = measurer.samples();
   space.units = static_cast<double>(task.data.units.weighted);
   Search search(std::move(space));
   std::map<std::pair<double, double>, Finalist> finalists;
@@ -60,10 +61,8 @@ Outcome by_either_solver(const Task& task, const SearchSpace& space, Workers& wo
   if (auto outcome =
           searched(task, space, *path_measurer(task, Persistence::while_cheaper), workers))
     return std::move(*outcome);
-  SearchSpace sampled = space;
-  sampled.sampled = true;
   if (const auto descent = descent_measurer(task, workers)) {
-    if (auto outcome = searched(task, sampled, *descent, workers)) return std::move(*outcome);
+    if (auto outcome = searched(task, space, *descent, workers)) return std::move(*outcome);
   }
   auto outcome = searched(task, space, *path_measurer(task, Persistence::to_the_end), workers);
   if (!outcome) give_up("neither solver could finish the search");
@@ -144,6 +143,8 @@ ElasticNetFit fit_in_memory(const Source& source, Index target, IdSpan groups,
       data, originals, finalist.residuals,
       finalist.leverage ? *finalist.leverage : leverage_of({chosen.on(data), choice.l1}, workers),
       fit);
+  finalist.residuals = Vector();
+  finalist.leverage.reset();
   FoldResiduals held_out;
   if (folds) {
     held_out = finalist.validated ? *finalist.validated : folds->residuals(fit.l1, fit.l2, workers);

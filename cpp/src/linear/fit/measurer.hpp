@@ -28,6 +28,8 @@ class Measurer {
 
   /// How the curves will be measured.
   [[nodiscard]] virtual Measure measure() const = 0;
+  /// Whether their points are few and far apart.
+  [[nodiscard]] virtual bool samples() const = 0;
   /// Tells each curve its points, from the first l1 on. Returns false if the search should start
   /// again with the other solver.
   [[nodiscard]] virtual bool trace(std::vector<ErrorCurve>& curves, Workers& workers) = 0;

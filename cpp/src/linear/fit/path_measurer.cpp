@@ -2,6 +2,7 @@
 
 #include "linear/fit/costs.hpp"
 #include "linear/fit/measurer.hpp"
+#include "tuning/linear_policy.hpp"
 
 namespace loofit {
 namespace {
@@ -13,6 +14,11 @@ class PathMeasurer : public Measurer {
         may_give_way_(persistence == Persistence::while_cheaper && suits_descent(task)) {}
 
   [[nodiscard]] Measure measure() const override { return measure_of(task_.options); }
+
+  // There each point is a pass over very many rows, which also make the curve smooth.
+  [[nodiscard]] bool samples() const override {
+    return task_.data.source.is_tall_and_thin() && measure() != Measure::exact;
+  }
 
   bool trace(std::vector<ErrorCurve>& curves, Workers& workers) override {
     const Problem& problem = *task_.data.problem;
@@ -34,11 +40,14 @@ class PathMeasurer : public Measurer {
 
   Finalist finalist(const Choice& choice, Workers& workers) override {
     const std::shared_ptr<Candidate>& candidate = candidates_.at(choice.curve.l2);
-    ExactResiduals exact(candidate->on(task_.data), choice.l1, workers);
+    const LooProblem loo = candidate->on(task_.data);
+    const bool approximates = exact_is_too_dear(task_, loo, choice.l1);
+    HeldOutResiduals found(loo, choice.l1, workers,
+                           approximates ? std::optional(Guard::plain) : std::nullopt);
     return {candidate,
-            std::move(exact.values),
-            std::move(exact.engines),
-            std::move(exact.leverage),
+            std::move(found.values),
+            std::move(found.engines),
+            std::move(found.leverage),
             {}};
   }
 
@@ -46,14 +55,15 @@ class PathMeasurer : public Measurer {
   // Whether one curve gives way does not depend on the others, so neither does the result.
   void trace_one(Candidate& candidate, ErrorCurve& curve, Workers& workers) {
     const Dataset& data = task_.data;
+    if (samples()) candidate.grid.set_least_stride(kLinearPolicy.sampled_stride);
     std::optional<FoldPaths> fold_paths;
     if (task_.folds != nullptr) fold_paths.emplace(*task_.folds, candidate.key.l2);
     LooRouter router = candidate.curve_router(data);
     const UnitWeights weights = fold_paths ? task_.folds->weights() : unit_weights(data);
     // A batch costs a pass over the rows, or a call to each refit, and a long one may overshoot.
     const bool refits = fold_paths || data.units.weighted > data.units.small;
-    const bool dear_points =
-        !refits && (measure() == Measure::exact || candidate.key.guard == Guard::guarded);
+    const bool dear_points = !refits && (samples() || measure() == Measure::exact ||
+                                         candidate.key.guard == Guard::guarded);
     const Index least_knots = dear_points ? 0 : std::clamp<Index>(data.problem->rows / 32, 12, 128);
     const auto size_limit = [&](Guard guard) {
       return may_give_way_ ? size_for_descent(task_, candidate.path.penalty(), guard, workers)

@@ -11,7 +11,7 @@
 namespace loofit {
 namespace {
 
-constexpr Index kFolds = kGlmPolicy.block_folds, kBlock = 256;
+constexpr Index kBlock = 256;
 
 /// One block's rows under a loss of their own, seen in the user's units.
 class BlockLoss {
@@ -54,7 +54,7 @@ LooSums summed_model(const GlmPass& request, const BlockLoss& loss, const Table&
   const Scaling scaling = scaling_of(request);
   const Index size = x.cols() + 1;
   LooSums sums;
-  sums.values.resize(BlockModel<double>::length_for(size, kFolds));
+  sums.values.resize(BlockModel<double>::length_for(size));
   const BlockModel model(sums.values.data(), size);
   const Vector start = predictors_at(request.previous, x, scaling, workers);
   for (Index stop = 0; stop < BlockModel<double>::kStops; ++stop) {
@@ -64,14 +64,14 @@ LooSums summed_model(const GlmPass& request, const BlockLoss& loss, const Table&
   }
   const LossAt at = loss.at(eta);
   // Turned by the block's own data, or small blocks would fill only the first folds.
-  const Ids dealt = dealt_at_random(x.rows(), kFolds, 0), features = id_range(0, x.cols());
-  const Index turn = random_below(kFolds, x.hash_row(0));
-  std::vector<Ids> folds(kFolds);
+  const Ids dealt = dealt_at_random(x.rows(), model.folds(), 0), features = id_range(0, x.cols());
+  const Index turn = random_below(model.folds(), x.hash_row(0));
+  std::vector<Ids> folds(model.folds());
   for (Index row = 0; row < x.rows(); ++row) {
-    if (loss.shares()[row] > 0) folds[(dealt[row] + turn) % kFolds].push_back(row);
+    if (loss.shares()[row] > 0) folds[(dealt[row] + turn) % model.folds()].push_back(row);
   }
   const Reader reader(x, scaling, features);
-  workers.parallel_for(kFolds, flops(x.rows(), size, size + 20), [&](Index fold) {
+  workers.parallel_for(model.folds(), flops(x.rows(), size, size + 20), [&](Index fold) {
     for (Index first = 0; first < length(folds[fold]); first += kBlock) {
       workers.checkpoint();
       const IdSpan rows = slice(folds[fold], first, kBlock);
@@ -140,9 +140,9 @@ struct StandIn {
   /// The coefficient of column j is that of the point over `units[j]`.
   StandIn(const GlmPass& request, const BlockModel<const double>& model, const Vector& units,
           Workers& workers)
-      : x(Matrix::Zero(kFolds * (units.size() + 1), units.size())), y(x.rows()) {
+      : x(Matrix::Zero(model.folds() * (units.size() + 1), units.size())), y(x.rows()) {
     const Index size = units.size();
-    for (Index fold = 0; fold < kFolds; ++fold) {
+    for (Index fold = 0; fold < model.folds(); ++fold) {
       const Index first = fold * (size + 1);
       Matrix root = model.hessian(fold).selfadjointView<Eigen::Lower>();
       const Matrix ridge =
@@ -213,7 +213,7 @@ GlmFit minimize_model(const GlmPass& request, const BlockModel<const double>& mo
   const GlmProblem problem(data, squared.search.model, workers);
   const auto loss = loss_of(squared, data, problem.shares);
   const GlmSolver solver(problem, *loss, squared.search, workers);
-  GlmSearch search(solver, solver.empty_predictors, workers);
+  GlmSearch search(solver, solver.empty_predictors, workers, request.n_rows);
   if (penalties == Penalties::fixed)
     search.choice.l1 = search.chosen_trace().samples.rbegin()->first;
   GlmFit fit = describe({solver, search, workers}, workers);

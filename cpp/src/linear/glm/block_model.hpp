@@ -3,6 +3,7 @@
 
 #include "data/table.hpp"
 #include "loofit/glm_blockwise.hpp"
+#include "tuning/glm_policy.hpp"
 
 namespace loofit {
 
@@ -16,25 +17,29 @@ class BlockModel {
   static double share_of_step(Index stop) {
     return stop + 1 == kStops ? 0 : std::ldexp(1, static_cast<int>(-stop));
   }
-  static Index length_for(Index size, Index folds) {
-    return kStops + folds * (size + 1) * (size + 1);
+  static Index folds_for(Index size) {
+    return std::clamp(kGlmPolicy.fold_coefficients / size, kGlmPolicy.fewest_block_folds,
+                      kGlmPolicy.most_block_folds);
   }
+  static Index length_for(Index size) { return start_of(folds_for(size), size); }
 
   BlockModel(Values* values, Index size) : values_(values), size_(size) {}
 
+  [[nodiscard]] Index folds() const { return folds_for(size_); }
   [[nodiscard]] auto deviances() const { return Map(values_, kStops, 1); }
   /// The lower triangle.
   [[nodiscard]] auto hessian(Index fold) const { return of(fold).topLeftCorner(size_, size_); }
   [[nodiscard]] auto descent(Index fold) const { return of(fold).col(size_).head(size_); }
   [[nodiscard]] Values& deviance(Index fold) const {
-    return values_[length_for(size_, fold + 1) - 1];
+    return values_[start_of(fold + 1, size_) - 1];
   }
 
  private:
   using Map = Eigen::Map<std::conditional_t<std::is_const_v<Values>, const Matrix, Matrix>>;
 
+  static Index start_of(Index fold, Index size) { return kStops + fold * (size + 1) * (size + 1); }
   [[nodiscard]] Map of(Index fold) const {
-    return Map(values_ + length_for(size_, fold), size_ + 1, size_ + 1);
+    return Map(values_ + start_of(fold, size_), size_ + 1, size_ + 1);
   }
 
   Values* values_;

@@ -29,8 +29,7 @@ FoldPlan near_leave_one_out(const GlmSolver& solver, Index count, const Ids& alo
     });
   }
   count = std::min(count, length(dealt));
-  FoldPlan plan{
-      &problem.shares, 1, std::vector<Ids>(count + length(alone)), {}, LanePenalty::total};
+  FoldPlan plan{&problem.shares, 1, std::vector<Ids>(count + length(alone)), {}, LanePenalty{}};
   const auto add = [&](Index fold, Index unit) {
     for (const Index row : units.rows_of(unit)) {
       if (problem.shares[row] > 0) plan.tests[fold].push_back(row);
@@ -58,8 +57,8 @@ FoldPlan choosing_plan(const GlmSolver& solver) {
   }
   plan.tests.insert(plan.tests.begin(), Ids());
   if (!plan.trains.empty()) plan.trains.insert(plan.trains.begin(), nullptr);
+  plan.penalty = {has_cv(options), options.model.standardize};
   if (!has_cv(options)) return plan;
-  plan.penalty = options.model.standardize ? LanePenalty::rescaled : LanePenalty::per_row;
   require(length(plan.tests) <= 32 || flops(rows, length(plan.tests), outputs) <= kMostLaneRows,
           "cv has ", length(plan.tests) - 1, " splits, too many for this many rows");
   return plan;

@@ -66,7 +66,7 @@ FoldFits refits(const GlmChoice& chosen, const FoldPlan& plan, Workers& workers)
   // What is left undone must be small beside the whole effect of leaving rows out, and smaller yet
   // where the result is called exact.
   double closeness = std::min(leverage_odds(chosen), 1.0);
-  if (plan.penalty != LanePenalty::total || length(plan.tests) == solver.problem.units.weighted)
+  if (plan.penalty.per_row || length(plan.tests) == solver.problem.units.weighted)
     closeness *= solver.options.loo == LooMethod::exact ? 1e-4 : 0.1;
   const double l1 = within_reach(chosen.search.choice.l1, solver.first_l1);
   return solver.lanes(chosen.penalty, plan)

@@ -47,7 +47,8 @@ class SizeLimit {
 
 }  // namespace
 
-GlmSearch::GlmSearch(const GlmSolver& solver, const Matrix& reference, Workers& workers)
+GlmSearch::GlmSearch(const GlmSolver& solver, const Matrix& reference, Workers& workers,
+                     std::optional<Index> stands_for)
     : plan(choosing_plan(solver)),
       scorer(solver, plan, has_cv(solver.options) ? ScoredBy::fold : ScoredBy::unit, reference),
       solver_(solver) {
@@ -57,7 +58,9 @@ GlmSearch::GlmSearch(const GlmSolver& solver, const Matrix& reference, Workers& 
           " features that penalty_factor leaves unpenalized");
   if (solver.options.l1.empty()) far_look_.emplace(solver, workers);
   SearchSpace space = solver.search_space();
-  space.measure = has_cv(solver.options) ? Measure::cross_validation : Measure::many_folds;
+  space.measure =
+      has_cv(solver.options) && !stands_for ? Measure::cross_validation : Measure::many_folds;
+  if (stands_for) space.units = static_cast<double>(*stands_for);
   Search search(std::move(space));
   while (const auto request = search.next()) {
     std::vector<ErrorCurve> open;

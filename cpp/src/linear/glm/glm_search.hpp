@@ -12,7 +12,9 @@ namespace loofit {
 class GlmSearch {
  public:
   /// Searches at once. `reference` is as for a FoldScorer.
-  GlmSearch(const GlmSolver& solver, const Matrix& reference, Workers& workers);
+  /// With `stands_for`, the splits of `cv` count as leave-one-out of so many units.
+  GlmSearch(const GlmSolver& solver, const Matrix& reference, Workers& workers,
+            std::optional<Index> stands_for = {});
   GlmSearch(const GlmSearch&) = delete;
   GlmSearch& operator=(const GlmSearch&) = delete;
 

@@ -122,7 +122,7 @@ Coefficients GlmSolver::solved_on(const Design<double>& design, const Penalty& p
   const double l = l1 / penalty.unit;
   double accuracy = kFirstAccuracy, objective = kInfinity;
   Newton<double, 1> newton({design, penalty, loss, problem.centred}, problem.shares.transpose(),
-                           LanePenalty::total, workers);
+                           LanePenalty{}, workers);
   for (Index sweeps = kFirstSweeps; sweeps < kMostSweeps; sweeps *= 2) {
     newton.start_from(balanced(penalty, l1, std::move(start)), workers);
     const Tolerance tolerance{kInfinity, accuracy * scale};

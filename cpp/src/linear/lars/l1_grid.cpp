@@ -45,7 +45,8 @@ Index L1Grid::coarse_stride(double l1) const {
 
 void L1Grid::plan_after(double l1) {
   const bool sampled = listed_.empty() && path_.is_sampled(l1);
-  step_ += sampled ? kLinearPolicy.sampled_stride : (coarse_ ? coarse_stride(l1) : 1);
+  const Index stride = sampled ? kLinearPolicy.sampled_stride : (coarse_ ? coarse_stride(l1) : 1);
+  step_ += listed_.empty() ? std::max(stride, least_stride_) : stride;
   last_ = l1;
   over_ = listed_.empty() ? l1 == 0 : step_ == length(listed_);
   if (sampled) {

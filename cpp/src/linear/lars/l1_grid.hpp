@@ -28,6 +28,8 @@ class L1Grid {
                                  Index size_limit = std::numeric_limits<Index>::max());
   /// Whether the last call returned nothing because the path had outgrown `size_limit`.
   [[nodiscard]] bool met_size_limit() const { return met_size_limit_; }
+  /// Steps of the grid between values that are not listed.
+  void set_least_stride(Index stride) { least_stride_ = stride; }
 
  private:
   [[nodiscard]] double planned() const;
@@ -39,6 +41,7 @@ class L1Grid {
   std::vector<double> listed_;
   bool stop_at_saturation_;
   bool coarse_;
+  Index least_stride_ = 1;
   Index step_ = 0;
   double last_ = kInfinity;
   bool zero_is_next_ = false;

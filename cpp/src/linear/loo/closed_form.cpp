@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "linear/loo/engine.hpp"
+#include "linear/loo/sparse_hat.hpp"
 #include "tuning/linear_policy.hpp"
 
 namespace loofit {
@@ -60,19 +61,29 @@ class ClosedForm : public LooEngine {
   class Block;
 
   void load_dual(Workers& workers);
+  /// Both add to `declined`, by lane.
+  void replay(VectorView l1, const ResidualSink& sink, std::vector<LooTasks>& declined,
+              Workers& workers);
+  void run_by_entries(double l1, Index point, const ResidualSink& sink,
+                      std::vector<LooTasks>& declined, Workers& workers);
+  /// Calls visit(lane, block) for all blocks. Each lane works on a copy of `visit`.
+  template <class Visit>
+  void for_each_block(double cost, Workers& workers, const Visit& visit);
+  /// Nothing changes above the first knot, where the ratio of l1 to its unit could overflow.
+  [[nodiscard]] double capped(double l1) const { return std::min(l1, path_.first_l1()); }
   /// A unit is declined if 1 - leverage is below this.
   [[nodiscard]] double least_slack(double l1) const;
 
+  LooProblem loo_;
   const Dataset& data_;
   const PathSolver& path_;
   std::optional<Guard> guard_;
   Ids block_starts_;  // In units.
   Index changes_done_ = 0;
-  // By position: z'M z (plus 1 with an intercept), z'M Z'y, and z'M (signed lasso weights).
-  Vector leverage_;
-  Vector fit_;
-  Vector shrinkage_;
-  std::vector<Matrix> group_leverage_;  // The same as leverage_, between the rows of a group.
+  // By position: z'M z (plus 1 with an intercept), z'M Z'y, and z'M (signed lasso weights). Empty
+  // if it goes by entries, when nothing is carried from point to point.
+  Eigen::MatrixX3d carried_;
+  std::vector<Matrix> group_leverage_;  // The first of those, between the rows of a group.
 };
 
 /// A cache-sized run of units, all single rows or all groups.
@@ -87,8 +98,10 @@ class ClosedForm::Block {
         rescale_(Vector::Ones(data_.units.start(last) - at_)),
         shift_(Vector::Zero(rescale_.size())),
         residuals_(rescale_.size()),
-        rows_{rescale_.size(), &data_.y[at_],         &data_.shares[at_], rescale_.data(),
-              shift_.data(),   &owner.leverage_[at_], &owner.fit_[at_],   &owner.shrinkage_[at_]} {
+        own_(owner.carried_.size() == 0 ? rescale_.size() : 0, 3),
+        terms_(own_.size() > 0 ? Out(own_) : Out(owner.carried_.middleRows(at_, rescale_.size()))),
+        rows_{rescale_.size(), &data_.y[at_], &data_.shares[at_], rescale_.data(),
+              shift_.data(),   &terms_(0, 0), &terms_(0, 1),      &terms_(0, 2)} {
     const Penalty& penalty = owner.path_.penalty();
     for (Index unit = first; penalty.corrected && unit < last; ++unit) {
       const Dataset::Correction correction = data_.correction(penalty, unit);
@@ -99,11 +112,12 @@ class ClosedForm::Block {
     }
   }
 
+  [[nodiscard]] IdSpan rows() const { return data_.units.rows_of(first_, last_); }
+
   void clear() {
     const double intercept = data_.problem->centred ? 1 : 0;
-    owner_.leverage_.segment(at_, rows_.count).setConstant(intercept);
-    owner_.fit_.segment(at_, rows_.count).setZero();
-    owner_.shrinkage_.segment(at_, rows_.count).setZero();
+    terms_.col(0).setConstant(intercept);
+    terms_.rightCols(2).setZero();
     for (Index unit = first_; has_groups() && unit < last_; ++unit) {
       group(unit).setConstant(size(unit), size(unit), intercept);
     }
@@ -118,9 +132,34 @@ class ClosedForm::Block {
     }
   }
 
+  /// `read` is space for the rows of a unit.
+  void load(const SparseHat& hat, std::vector<SparseHat::Row>& read) {
+    const double intercept = data_.problem->centred ? 1 : 0;
+    for (Index unit = first_; unit < last_; ++unit) {
+      const IdSpan own = data_.units.rows_of(unit);
+      for (Index i = 0; i < own.size; ++i) {
+        hat.read(own[i], read[i]);
+        terms_.row(offset(unit) + i) << intercept + hat.between(read[i], read[i]), read[i].fit,
+            read[i].shrinkage;
+      }
+      if (!has_groups()) continue;
+      group(unit) = Matrix::NullaryExpr(own.size, own.size, [&](Index a, Index b) {
+        return intercept + hat.between(read[a], read[b]);
+      });
+    }
+    if (Vector* noted = owner_.loo_.leverage) {
+      noted->segment(at_, rows_.count) = data_.shares.segment(at_, rows_.count)
+                                             .cwiseProduct(terms_.col(0))
+                                             .cwiseMax(0)
+                                             .cwiseMin(1);
+    }
+  }
+
   /// Gives the sink the runs of units between those that it adds to `declined`.
-  void emit(Index lane, Index point, double l, double least, const ResidualSink& sink,
+  void emit(Index lane, Index point, double l1, double least, const ResidualSink& sink,
             LooTasks& declined) {
+    const Penalty& penalty = owner_.path_.penalty();
+    const double l = owner_.capped(l1) / penalty.unit * penalty.rescale;
     Index first = first_;
     const auto flush = [&](Index last) {
       if (last > first) sink(lane, {point, first, last}, &residuals_[offset(first)]);
@@ -169,20 +208,21 @@ class ClosedForm::Block {
   const Dataset& data_;
   Index first_, last_, at_;
   Vector rescale_, shift_, residuals_;
+  Matrix own_;
+  Out terms_;  // Its part of carried_, or else own_.
   simd::ClosedFormRows rows_;
   Matrix system_;
 };
 
 ClosedForm::ClosedForm(const LooProblem& loo, std::optional<Guard> guard)
-    : data_(loo.data),
+    : loo_(loo),
+      data_(loo.data),
       path_(loo.path),
       guard_(guard),
-      leverage_(data_.units.start(data_.units.small)),
-      fit_(leverage_.size()),
-      shrinkage_(leverage_.size()),
+      carried_(data_.source.is_tall_and_thin() ? 0 : data_.units.start(data_.units.small), 3),
       group_leverage_(data_.units.small - data_.units.singles) {
   const Units& units = data_.units;
-  const Index rows = leverage_.size() <= 1024 ? 128 : 256;
+  const Index rows = units.start(units.small) <= 1024 ? 128 : 256;
   for (Index unit = 0; unit < units.singles; unit += rows) block_starts_.push_back(unit);
   for (Index unit = units.singles; unit < units.small; ++unit) {
     if (unit == units.singles || units.start(unit) - units.start(block_starts_.back()) >= rows) {
@@ -203,10 +243,9 @@ void ClosedForm::load_dual(Workers& workers) {
     const double residual = root.col(units.rows[a]).dot(root.col(units.rows[b]));
     return ((a == b ? 1 : 0) - residual) / (roots[a] * roots[b]);
   };
-  for (Index i = 0; i < leverage_.size(); ++i) {
-    leverage_[i] = between(i, i);
-    fit_[i] = data_.y[i] - at_zero[units.rows[i]] / roots[i];
-    shrinkage_[i] = slope[units.rows[i]] / roots[i];
+  for (Index i = 0; i < carried_.rows(); ++i) {
+    carried_.row(i) << between(i, i), data_.y[i] - at_zero[units.rows[i]] / roots[i],
+        slope[units.rows[i]] / roots[i];
   }
   for (Index unit = units.singles; unit < units.small; ++unit) {
     const Index at = units.start(unit), size = units.rows_of(unit).size;
@@ -224,9 +263,45 @@ double ClosedForm::least_slack(double l1) const {
   return std::max(kLeastSlack, share * (1 - used));
 }
 
+template <class Visit>
+void ClosedForm::for_each_block(double cost, Workers& workers, const Visit& visit) {
+  const Index blocks = length(block_starts_) - 1, lanes = std::min(blocks, kResidualLanes);
+  workers.parallel_for(lanes, cost, [&](Index lane) {
+    Visit own = visit;
+    for (Index b = blocks * lane / lanes; b < blocks * (lane + 1) / lanes; ++b) {
+      Block block(*this, block_starts_[b], block_starts_[b + 1]);
+      own(lane, block);
+      workers.checkpoint();
+    }
+  });
+}
+
 LooTasks ClosedForm::run(VectorView l1, const LooTasks& /*tasks*/, const ResidualSink& sink,
                          Workers& workers) {
-  const Penalty& penalty = path_.penalty();
+  std::vector<LooTasks> declined(kResidualLanes);
+  if (data_.source.is_tall_and_thin()) {
+    for (Index point = 0; point < l1.size; ++point)
+      run_by_entries(l1[point], point, sink, declined, workers);
+  } else {
+    replay(l1, sink, declined, workers);
+  }
+  return joined(declined);
+}
+
+void ClosedForm::run_by_entries(double l1, Index point, const ResidualSink& sink,
+                                std::vector<LooTasks>& declined, Workers& workers) {
+  const SparseHat hat({loo_, capped(l1)}, workers);
+  const double least = least_slack(l1);
+  for_each_block(flops(data_.y.size(), 100), workers,
+                 [&, read = std::vector<SparseHat::Row>(Units::kLargestSmall)](
+                     Index lane, Block& block) mutable {
+                   block.load(hat, read);
+                   block.emit(lane, point, l1, least, sink, declined[lane]);
+                 });
+}
+
+void ClosedForm::replay(VectorView l1, const ResidualSink& sink, std::vector<LooTasks>& declined,
+                        Workers& workers) {
   const ChangeLog& log = *path_.log();
   const bool sampled = path_.is_sampled(l1[0]);
   if (sampled) load_dual(workers);
@@ -240,42 +315,31 @@ LooTasks ClosedForm::run(VectorView l1, const LooTasks& /*tasks*/, const Residua
   const Index width = panels.empty() ? 0 : panels.back().rows();
   const Reader reader(data_.source.x, data_.problem->x_scaling, slice(log.features, 0, width));
 
-  const Index blocks = length(block_starts_) - 1, lanes = std::min(blocks, kResidualLanes);
-  std::vector<LooTasks> declined(kResidualLanes);
   const double cost =
-      flops(leverage_.size(), (changes.back() - changes_done_) * (width + 10) + 30 * l1.size, 1);
-  workers.parallel_for(lanes, cost, [&](Index lane) {
-    Matrix values, projections;
-    for (Index b = blocks * lane / lanes; b < blocks * (lane + 1) / lanes; ++b) {
-      const Index first = block_starts_[b], last = block_starts_[b + 1];
-      const IdSpan rows = data_.units.rows_of(first, last);
-      values.resize(rows.size + 8, width);  // Padded against cache conflicts.
-      reader.read(rows, values.topRows(rows.size));
-      Block block(*this, first, last);
-      if (changes_done_ == 0 && !sampled) block.clear();
-      Index point = 0, done = changes_done_;
-      const auto emit = [&] {
-        for (; point < l1.size && changes[point] <= done; ++point) {
-          // Nothing changes above the first knot, where the ratio could overflow.
-          const double l = std::min(l1[point], path_.first_l1()) / penalty.unit * penalty.rescale;
-          block.emit(lane, point, l, least[point], sink, declined[lane]);
-        }
-      };
-      emit();
-      for (const Matrix& panel : panels) {
-        projections.setZero(rows.size, panel.cols());
-        add_product(projections, values.topLeftCorner(rows.size, panel.rows()), panel);
-        for (Index c = 0; c < panel.cols(); ++c) {
-          block.apply(log.changes[done++], &projections(0, c));
-          emit();
-        }
-        workers.checkpoint();
-      }
-      workers.checkpoint();
-    }
-  });
+      flops(carried_.rows(), (changes.back() - changes_done_) * (width + 10) + 30 * l1.size, 1);
+  for_each_block(cost, workers,
+                 [&, values = Matrix(), projections = Matrix()](Index lane, Block& block) mutable {
+                   const IdSpan rows = block.rows();
+                   values.resize(rows.size + 8, width);  // Padded against cache conflicts.
+                   reader.read(rows, values.topRows(rows.size));
+                   if (changes_done_ == 0 && !sampled) block.clear();
+                   Index point = 0, done = changes_done_;
+                   const auto emit = [&] {
+                     for (; point < l1.size && changes[point] <= done; ++point)
+                       block.emit(lane, point, l1[point], least[point], sink, declined[lane]);
+                   };
+                   emit();
+                   for (const Matrix& panel : panels) {
+                     projections.setZero(rows.size, panel.cols());
+                     add_product(projections, values.topLeftCorner(rows.size, panel.rows()), panel);
+                     for (Index c = 0; c < panel.cols(); ++c) {
+                       block.apply(log.changes[done++], &projections(0, c));
+                       emit();
+                     }
+                     workers.checkpoint();
+                   }
+                 });
   changes_done_ = changes.back();
-  return joined(declined);
 }
 
 }  // namespace

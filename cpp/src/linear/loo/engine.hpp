@@ -63,8 +63,9 @@ class LooEngine {
                        Workers& workers) = 0;
 };
 
-/// Keeps the partition of the full fit, and works from the path's own factor, whose changes must be
-/// logged. It declines a unit if 1 - leverage is lost in rounding, or is lower than `guard` allows.
+/// Keeps the partition of the full fit. It works from the entries of a tall and thin source, and
+/// otherwise from the path's own factor, whose changes must be logged. It declines a unit if
+/// 1 - leverage is lost in rounding, or is lower than `guard` allows.
 std::unique_ptr<LooEngine> closed_form_engine(const LooProblem& loo, std::optional<Guard> guard);
 /// The others are exact: a refit may choose another partition.
 std::unique_ptr<LooEngine> pivot_engine(const LooProblem& loo);
