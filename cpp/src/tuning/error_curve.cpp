@@ -49,7 +49,7 @@ void ErrorCurve::tell(const CurvePoint& point, const UnitWeights& weights) {
       point.size >= std::min({space_.rows / 2, kPolicy.short_path,
                               space_.sampled ? space_.features : space_.rows})) {
     state_ = State::risen;
-  } else if (space_.sampled && has_levelled_off()) {
+  } else if (space_.sampled ? has_levelled_off() : interpolates(point.training_error)) {
     state_ = State::level;
   }
 }
@@ -110,6 +110,11 @@ bool ErrorCurve::has_levelled_off() const {
   if (error.size() < 3) return false;
   const double last = error.end()[-2] - error.back(), before = error.end()[-3] - error.end()[-2];
   return last >= 0 && last < before && before < kPolicy.least_gain * error.back();
+}
+
+bool ErrorCurve::interpolates(double training_error) const {
+  return space_.measure == Measure::exact && key_.l2 == 0 && has_turned() &&
+         training_error < kPolicy.interpolating * points_.error.back();
 }
 
 void ErrorCurve::finish() {

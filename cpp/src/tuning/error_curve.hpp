@@ -73,6 +73,7 @@ class ErrorCurve {
   [[nodiscard]] bool is_clearly_above_least(double error, Index size) const;
   [[nodiscard]] bool inflates(double generalized, double freedom, const UnitWeights& weights) const;
   [[nodiscard]] bool has_levelled_off() const;
+  [[nodiscard]] bool interpolates(double training_error) const;
 
   SearchSpace space_;
   CurveKey key_;

@@ -31,6 +31,9 @@ struct LinearPolicy {
   /// Under a weak ridge, a dip long after the last gain is chance. So the rise that counts as clear
   /// shrinks to nothing as this share of the rows is added in features.
   double patience = 0.35;
+  /// A lasso whose training error is under this share of its held-out one all but interpolates. Its
+  /// predictions hardly move any more, while each exact residual takes ever more pivots.
+  double interpolating = 0.005;
   /// A path with fewer features is cheap, and is followed on in case a deeper fall follows.
   Index short_path = 64;
 
