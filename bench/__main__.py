@@ -30,6 +30,7 @@ def main() -> None:
     arguments = parser.parse_args()
     report = Report(arguments.seed, arguments.filter)
     for section in (
+        machine,  # First, since a process that has made a fit keeps its instruction set.
         linear,
         field,
         families,
@@ -39,7 +40,6 @@ def main() -> None:
         bands,
         breadth,
         calls,
-        machine,
         blocks,
     ):
         section.run(report)
