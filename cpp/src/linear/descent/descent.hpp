@@ -21,8 +21,9 @@ struct DescentProblem {
 /// What multiplies the penalties in each lane.
 template <class T, int L>
 struct LanePenalties {
-  /// Sets `variances` to those of the columns under each lane's `shares`.
-  void rescale(const DescentProblem<T>& problem, const ByLaneOf<T, L>& shares, Workers& workers);
+  /// Sets `variances` to those of the columns under each lane's `shares`, which sum to `total`.
+  void rescale(const DescentProblem<T>& problem, const ByLaneOf<T, L>& shares,
+               const LanesOf<T, L>& total, Workers& workers);
 
   LanesOf<T, L> share = LanesOf<T, L>::Ones();
   /// The intercept of a class that a lane lacks would fall for ever. It stops at this weight.

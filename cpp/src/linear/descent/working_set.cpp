@@ -36,8 +36,7 @@ std::pair<ByLaneOf<T, L>, ByLaneOf<T, L>> moments_of(const List& list,
 
 template <class T, int L>
 void LanePenalties<T, L>::rescale(const DescentProblem<T>& problem, const ByLaneOf<T, L>& shares,
-                                  Workers& workers) {
-  const LanesOf<T, L> total = shares.template cast<double>().rowwise().sum().template cast<T>();
+                                  const LanesOf<T, L>& total, Workers& workers) {
   const LanesOf<T, L> inverse = (total > 0).select(total.inverse(), T(0));
   const Ids all = id_range(0, problem.design.size());
   variances.resize(L, length(all));

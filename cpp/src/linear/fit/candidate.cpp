@@ -5,23 +5,25 @@
 #include "linear/model/query_leverage.hpp"
 #include "linear/model/relax.hpp"
 #include "support/validation.hpp"
+#include "tuning/linear_policy.hpp"
 
 namespace loofit {
 namespace {
 
-PathSolver::Settings path_settings(const ElasticNetOptions& options) {
+PathSolver::Settings path_settings(const ElasticNetOptions& options, Points points) {
   PathSolver::Settings settings;
   settings.max_features = options.model.max_features;
-  settings.log_changes = measure_of(options) == Measure::closed_form;
+  settings.log_changes = points == Points::all && measure_of(options) == Measure::closed_form;
   settings.may_sample = !options.relax;
   return settings;
 }
 
-L1Grid::Settings grid_settings(const ElasticNetOptions& options, CurveKey key) {
+L1Grid::Settings grid_settings(const ElasticNetOptions& options, CurveKey key, Points points) {
   L1Grid::Settings settings;
   settings.listed = options.l1;
   settings.stop_at_saturation = key.l2 == 0 || options.relax;
   settings.coarse = key.guard == Guard::guarded;
+  settings.least_stride = points == Points::sampled ? kLinearPolicy.sampled_stride : 1;
   return settings;
 }
 
@@ -48,12 +50,13 @@ SearchSpace search_space(const Problem& problem, const ElasticNetOptions& option
 }
 
 Candidate::Candidate(const std::shared_ptr<const Problem>& problem,
-                     const ElasticNetOptions& chosen_by, CurveKey curve, Workers& workers)
+                     const ElasticNetOptions& chosen_by, CurveKey curve, Workers& workers,
+                     Points points)
     : options(chosen_by),
       key(curve),
       path(problem, Penalty(*problem, options.model, problem->x_scaling.scale, key.l2),
-           path_settings(options), workers),
-      grid(path, grid_settings(options, key)) {}
+           path_settings(options, points), workers),
+      grid(path, grid_settings(options, key, points)) {}
 
 LooRouter Candidate::curve_router(const Dataset& data) const {
   LooRouter router(on(data));

@@ -15,11 +15,14 @@ Measure measure_of(const ElasticNetOptions& options);
 SearchSpace search_space(const Problem& problem, const ElasticNetOptions& options,
                          const FarEnd& far_end);
 
+/// A sampled curve skips steps of the grid, and measures each point afresh.
+enum class Points { all, sampled };
+
 /// The path behind one curve.
 struct Candidate {
   /// `chosen_by` must outlive it.
   Candidate(const std::shared_ptr<const Problem>& problem, const ElasticNetOptions& chosen_by,
-            CurveKey curve, Workers& workers);
+            CurveKey curve, Workers& workers, Points points = Points::all);
 
   [[nodiscard]] LooProblem on(const Dataset& data) const {
     return {data, path, options.model, options.relax};

@@ -29,6 +29,14 @@ struct Shape {
   double entries;
 };
 
+/// Of a curve that ends with so many features.
+double closed_form_cost(const Source& source, double size) {
+  const auto rows = static_cast<double>(source.x.rows());
+  return source.is_tall_and_thin()
+             ? 20 * rows * (10 + std::pow(source.x.row_size(), 2)) + 0.05 * size * size * size
+             : rows * size * (0.015 * size + 10);
+}
+
 double path_cost(const Task& task, const Penalty& penalty, Guard guard, double size) {
   const Shape x(task.data);
   const Problem& problem = *task.data.problem;
@@ -48,11 +56,7 @@ double path_cost(const Task& task, const Penalty& penalty, Guard guard, double s
   const double path = 1.3 * size * knot + samples;
   const Units& units = task.data.units;
   const Index refits = task.folds != nullptr ? task.folds->count() : units.weighted - units.small;
-  double held_out = x.rows * size * (0.015 * size + 10);
-  if (task.data.source.is_tall_and_thin())
-    held_out =
-        20 * x.rows * (10 + std::pow(task.data.source.x.row_size(), 2)) + 0.05 * size * size * size;
-  if (task.folds != nullptr) held_out = 0;
+  double held_out = task.folds != nullptr ? 0 : closed_form_cost(task.data.source, size);
   // The exact residuals of many rows, at a dozen points.
   if (guard == Guard::guarded)
     held_out += 12 * (x.rows * (0.02 * size * size + 3000) + 0.01 * x.rows * x.entries);
@@ -94,15 +98,19 @@ double descent_cost(const Task& task, double size, double slowdown) {
 
 double lane_cost(const Table& x, double work) { return work * (x.is_sparse() ? 2.5 : 0.35); }
 
-bool exact_is_too_dear(const Task& task, const LooProblem& loo, double l1) {
+bool exact_is_affordable(const LooProblem& loo, double l1, double rest) {
+  return LooRouter(loo).cost(l1) / 2 <
+         kLinearPolicy.exact_allowance * std::max(rest, kLinearPolicy.unnoticed_cost);
+}
+
+bool closed_form_stands_in(const Task& task, const LooProblem& loo, double l1) {
   const Index size = loo.path.size_at(l1);
   if (!task.data.source.is_tall_and_thin() || task.options.relax ||
       task.options.loo == LooMethod::exact ||
       task.data.units.weighted < kLinearPolicy.run_off_rows * size)
     return false;
   const double rest = path_cost(task, loo.path.penalty(), Guard::plain, static_cast<double>(size));
-  return LooRouter(loo).cost(l1) >
-         kLinearPolicy.exact_allowance * std::max(rest, 2 * kLinearPolicy.unnoticed_cost);
+  return !exact_is_affordable(loo, l1, rest / 2);
 }
 
 double dual_point_cost(const Dataset& data, Index size) {

@@ -38,11 +38,11 @@ Index fewest_folds(const Dataset& data) {
   return loofit::fewest_folds(data.source.x.rows(), data.problem->size(), 1);
 }
 
-/// At least `count` random folds of the data's units, or one for each. A refit keeps the column
-/// scales and the total penalties, as in leave-one-out.
-FoldPlan near_leave_one_out(const Dataset& data, Index count) {
+/// At least `count` random folds of the data's units, or one for each. By default a refit keeps the
+/// column scales and the total penalties, as in leave-one-out.
+FoldPlan near_leave_one_out(const Dataset& data, Index count, LanePenalty penalty = {}) {
   const Units& units = data.units;
-  FoldPlan plan{&data.weights, data.source.total_weight, {}, {}, LanePenalty{}};
+  FoldPlan plan{&data.weights, data.source.total_weight, {}, {}, penalty};
   plan.tests.resize(
       std::min(block_count(count, fewest_folds(data)) * fewest_folds(data), units.weighted));
   const Ids folds = dealt_at_random(units.weighted, length(plan.tests), 0);
@@ -58,11 +58,7 @@ FoldPlan near_leave_one_out(const Dataset& data, Index count) {
 /// penalized more in a refit than it is in the fit, which hides how much the fit chases noise.
 FoldPlan plan_for(const Task& task) {
   const LanePenalty penalty{task.folds != nullptr, task.options.model.standardize};
-  if (task.folds == nullptr) {
-    FoldPlan plan = near_leave_one_out(task.data, 1);
-    plan.penalty = penalty;
-    return plan;
-  }
+  if (task.folds == nullptr) return near_leave_one_out(task.data, 1, penalty);
   FoldPlan plan{
       &task.folds->row_weights(), task.data.source.total_weight, task.folds->tests(), {}, penalty};
   for (const Fold& fold : task.folds->splits()) plan.trains.push_back(&fold.train);
@@ -213,8 +209,7 @@ class DescentMeasurer : public Measurer {
     const double rest = spent_ + lane_cost(data.source.x, design_.entries() * 20);
     const double per_fold = spent_ / static_cast<double>(length(samples_) * 2 * fewest_folds(data));
     const double by_folds = measured ? 0 : per_fold * static_cast<double>(plan.tests.size());
-    const double by_exact = LooRouter(finalist.candidate->on(data)).cost(l1) / 2;
-    if (by_exact < kPolicy.exact_allowance * std::max({rest, by_folds, kPolicy.unnoticed_cost}))
+    if (exact_is_affordable(finalist.candidate->on(data), l1, std::max(rest, by_folds)))
       return false;
 
     const Sample fits =

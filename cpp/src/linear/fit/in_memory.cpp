@@ -143,6 +143,7 @@ ElasticNetFit fit_in_memory(const Source& source, Index target, IdSpan groups,
       data, originals, finalist.residuals,
       finalist.leverage ? *finalist.leverage : leverage_of({chosen.on(data), choice.l1}, workers),
       fit);
+  // Freed before the intervals take their own memory.
   finalist.residuals = Vector();
   finalist.leverage.reset();
   FoldResiduals held_out;

@@ -2,7 +2,6 @@
 
 #include "linear/fit/costs.hpp"
 #include "linear/fit/measurer.hpp"
-#include "tuning/linear_policy.hpp"
 
 namespace loofit {
 namespace {
@@ -31,8 +30,8 @@ class PathMeasurer : public Measurer {
       // The lasso is the first to give way, and the strongest ridge takes longest.
       ErrorCurve& curve = i == 0 ? curves.front() : curves.end()[-i];
       auto& candidate = candidates_.at(curve.key().l2);
-      candidate =
-          std::make_shared<Candidate>(task_.data.problem, task_.options, curve.key(), workers);
+      candidate = std::make_shared<Candidate>(task_.data.problem, task_.options, curve.key(),
+                                              workers, samples() ? Points::sampled : Points::all);
       trace_one(*candidate, curve, workers);
     });
     return !gave_way_;
@@ -41,7 +40,7 @@ class PathMeasurer : public Measurer {
   Finalist finalist(const Choice& choice, Workers& workers) override {
     const std::shared_ptr<Candidate>& candidate = candidates_.at(choice.curve.l2);
     const LooProblem loo = candidate->on(task_.data);
-    const bool approximates = exact_is_too_dear(task_, loo, choice.l1);
+    const bool approximates = closed_form_stands_in(task_, loo, choice.l1);
     HeldOutResiduals found(loo, choice.l1, workers,
                            approximates ? std::optional(Guard::plain) : std::nullopt);
     return {candidate,
@@ -55,7 +54,6 @@ class PathMeasurer : public Measurer {
   // Whether one curve gives way does not depend on the others, so neither does the result.
   void trace_one(Candidate& candidate, ErrorCurve& curve, Workers& workers) {
     const Dataset& data = task_.data;
-    if (samples()) candidate.grid.set_least_stride(kLinearPolicy.sampled_stride);
     std::optional<FoldPaths> fold_paths;
     if (task_.folds != nullptr) fold_paths.emplace(*task_.folds, candidate.key.l2);
     LooRouter router = candidate.curve_router(data);

@@ -19,7 +19,8 @@ L1Grid::L1Grid(PathSolver& path, Settings settings)
     : path_(path),
       listed_(std::move(settings.listed)),
       stop_at_saturation_(settings.stop_at_saturation && listed_.empty()),
-      coarse_(settings.coarse) {
+      coarse_(settings.coarse),
+      least_stride_(settings.least_stride) {
   std::sort(listed_.begin(), listed_.end(), std::greater<>());
   listed_.erase(std::unique(listed_.begin(), listed_.end()), listed_.end());
 }

@@ -17,7 +17,8 @@ class L1Grid {
     std::vector<double> listed;
     /// End where the fit would interpolate or be undecidable, unless listed.
     bool stop_at_saturation = false;
-    bool coarse = false;  ///< Skip steps.
+    bool coarse = false;     ///< Skip steps.
+    Index least_stride = 1;  ///< Steps of the grid between values that are not listed.
   };
 
   L1Grid(PathSolver& path, Settings settings);
@@ -28,8 +29,6 @@ class L1Grid {
                                  Index size_limit = std::numeric_limits<Index>::max());
   /// Whether the last call returned nothing because the path had outgrown `size_limit`.
   [[nodiscard]] bool met_size_limit() const { return met_size_limit_; }
-  /// Steps of the grid between values that are not listed.
-  void set_least_stride(Index stride) { least_stride_ = stride; }
 
  private:
   [[nodiscard]] double planned() const;
@@ -41,7 +40,7 @@ class L1Grid {
   std::vector<double> listed_;
   bool stop_at_saturation_;
   bool coarse_;
-  Index least_stride_ = 1;
+  Index least_stride_;
   Index step_ = 0;
   double last_ = kInfinity;
   bool zero_is_next_ = false;
