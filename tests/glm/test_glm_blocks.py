@@ -68,7 +68,10 @@ def test_a_rare_level_with_a_huge_rate_and_far_offsets():
     np.testing.assert_allclose(lazy.coef_, whole.coef_, atol=0.05)
     assert lazy.null_error_ == pytest.approx(whole.null_error_)
     lower, upper = lazy.predict_interval(X, offset=offset)
-    assert 0.88 < np.mean((lower <= y) & (y <= upper)) < 0.93
+    assert np.mean((lower <= y) & (y <= upper)) > 0.88
+    np.testing.assert_allclose((lower, upper), whole.predict_interval(X, offset=offset), 0.1, 0.6)
+    score = lazy.score(da.from_array(X, (1000, -1)), y, offset=offset)
+    assert score == pytest.approx(lazy.score(X, y, offset=offset))
 
 
 def test_separable_classes_give_a_finite_model():

@@ -7,7 +7,9 @@ import pandas as pd
 import pytest
 from glm_cases import MODELS, predictors, rows_of
 from matplotlib import pyplot
+from scipy.stats import poisson
 from sklearn.base import clone
+from sklearn.metrics import mean_poisson_deviance
 from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_val_score
 
 from bench import workloads
@@ -124,7 +126,36 @@ def test_count_intervals_cover(dispersion, level):
     model = PoissonLOO().fit(features[:2000], y[:2000], offset=offset[:2000])
     lower, upper = model.predict_interval(features, offset=offset)
     assert lower.min() >= 0
-    assert 0.88 < np.mean((lower <= y) & (y <= upper)) < 0.93
+    covered = (lower <= y) & (y <= upper)
+    # Whole counts cannot meet a level exactly: it lies between leaving the bounds out and in.
+    assert np.mean((lower < y) & (y < upper)) < 0.93
+    assert covered.mean() > 0.88
+    by_mean = np.argsort(model.predict(features, offset=offset))
+    assert covered[by_mean].reshape(10, -1).mean(axis=1).min() > 0.83
+
+
+@pytest.mark.parametrize("rate", [0.03, 0.15, 1])
+def test_intervals_of_rare_claims_hold_for_every_policy(rate):
+    rng = np.random.default_rng(0)
+    risk, years = rng.normal(size=(20_000, 1)), rng.uniform(0.02, 1, 20_000)
+    rates = rate * np.exp(0.3 * risk[:, 0])
+    model = PoissonLOO().fit(risk, rng.poisson(years * rates), offset=np.log(years))
+    for exposure in (0.1, 1, 2, 5, 30):
+        lower, upper = model.predict_interval(risk, offset=np.log(exposure))
+        claims = poisson(exposure * rates)
+        assert (claims.cdf(upper) - claims.cdf(np.ceil(lower) - 1)).min() > 0.8
+
+
+@pytest.mark.parametrize("weights", [None, 1 + np.arange(300) % 3])
+def test_the_score_of_counts_gives_no_credit_for_the_exposure(weights):
+    offset = np.random.default_rng(1).normal(0, 2, 300)
+    y = np.random.default_rng(2).poisson(np.exp(0.7 * X[:, 0] + offset))
+    model, empty = (PoissonLOO(l1=l1, l2=0).fit(X, y, weights, offset=offset) for l1 in (0.01, 1e6))
+    found, null = (
+        mean_poisson_deviance(y, fit.predict(X, offset=offset), sample_weight=weights)
+        for fit in (model, empty)
+    )
+    assert model.score(X, y, weights, offset=offset) == pytest.approx(1 - found / null)
 
 
 @pytest.mark.parametrize(

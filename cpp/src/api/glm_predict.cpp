@@ -71,6 +71,13 @@ void allow_for_large_counts(const LinearIntervals& intervals, VectorView means,
   }
 }
 
+/// A whole count stands for the half unit on either side. Without that, a lower bound of 0.001
+/// would shut out 0, the likeliest count of all.
+void reach_nearest_counts(Interval& bounds) {
+  for (double& lower : bounds.lower) lower = std::min(lower, std::round(lower));
+  for (double& upper : bounds.upper) upper = std::max(upper, std::round(upper));
+}
+
 }  // namespace
 
 std::vector<double> means_of(Family family, Index outputs, VectorView predictors,
@@ -115,6 +122,7 @@ Interval interval_around(Family family, const LinearIntervals& intervals, Vector
     bounds.lower[row] = std::pow(std::max(bounds.lower[row], 0.0), 2);
     bounds.upper[row] = finite_result(std::pow(bounds.upper[row], 2), row);
   }
+  if (intervals.mean_count > 0) reach_nearest_counts(bounds);
   return bounds;
 }
 

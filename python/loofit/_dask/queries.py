@@ -11,7 +11,7 @@ import numpy as np
 
 from loofit._dask.blocks import Blocks, empty_like
 from loofit._dask.order import has_index
-from loofit._inputs import Floats, check_response, check_weights
+from loofit._inputs import Floats, check_per_row, check_response, check_weights
 from loofit._table.frames import check_columns, opened
 
 # Dask runs a task on each of a worker's cores, so more native threads would only compete.
@@ -53,14 +53,13 @@ def summed(model: Any, method: str, X: Any, y: Any, sample_weight: Any) -> Any:
 
 def scored_rows(
     model: Any, X: Any, y: Any, sample_weight: Any, **per_row: Any
-) -> tuple[Floats, Floats, Floats]:
-    """Return the predictions, y and the weights, all from one reading of the rows."""
+) -> tuple[Floats, ...]:
+    """Return the predictions, y, the weights and each of `per_row`, from one pass over X."""
     task = partial(_scored_block, _for_tasks(model, X))
     blocks = _blocks(model, X, (), y=y, sample_weight=sample_weight, **per_row).total(
         task, list.__add__
     )
-    predictions, truth, weights = map(np.concatenate, zip(*blocks, strict=True))
-    return predictions, truth, weights
+    return tuple(map(np.concatenate, zip(*blocks, strict=True)))
 
 
 def _blocks(model: Any, X: Any, labels: Sequence[str], **per_row: Any) -> Blocks:
@@ -91,4 +90,6 @@ def _scored_block(
 ) -> list[tuple[Any, ...]]:
     rows = X.shape[0]
     weights = check_weights(1 if sample_weight is None else sample_weight, rows)
-    return [(model.predict(X, **per_row), check_response(y, rows, multi_output=True), weights)]
+    predictions, truth = model.predict(X, **per_row), check_response(y, rows, multi_output=True)
+    others = [check_per_row(name, values, rows) for name, values in per_row.items()]
+    return [(predictions, truth, weights, *others)]

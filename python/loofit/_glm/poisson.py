@@ -22,6 +22,9 @@ from loofit._inputs import (
 )
 from loofit._table.frames import opened
 
+# Relative to the largest. A count over such an exposure is still finite.
+LEAST_LOG_EXPOSURE = -300
+
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class PoissonLOO(RegressorMixin, GlmLOO):
@@ -101,7 +104,8 @@ class PoissonLOO(RegressorMixin, GlmLOO):
     ) -> tuple[Any, Any]:
         """Return bounds that cover a new count with probability `level`, and are never negative.
 
-        They are calibrated on held-out errors, so they allow for overdispersion. The arguments are
+        They are calibrated on held-out errors, so they allow for overdispersion. Small counts are
+        covered more often than `level`, since a bound cannot take in part of one. The arguments are
         those of `predict` and of ``ElasticNetLOO.predict_interval``.
         """
         self._require_offset(offset)
@@ -115,18 +119,26 @@ class PoissonLOO(RegressorMixin, GlmLOO):
         return self._intervals_at(X, level, sample_weight, partial(self._means_from, offset=offset))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None) -> float:
-        """Return the share of the Poisson deviance that is explained, as scikit-learn does."""
+        """Return the share of the Poisson deviance that is explained, beside one rate for all rows.
+
+        Without an offset, that is scikit-learn's ``d2_tweedie_score``.
+        """
         self._require_offset(offset)
+        offset = 0 if offset is None else offset
         weights: Floats | None
         if is_dask(X):
-            from loofit._dask import queries
+            from loofit._dask.queries import scored_rows
 
-            means, y, weights = queries.scored_rows(self, X, y, sample_weight, offset=offset)
+            means, y, weights, offset = scored_rows(self, X, y, sample_weight, offset=offset)
         else:
             means = self._means(X, offset)
             y, weights = check_response(y, len(means)), check_weights(sample_weight, len(means))
-        means = np.maximum(means, np.finfo(np.float64).tiny)
-        return float(d2_tweedie_score(y, means, sample_weight=weights, power=1))
+            offset = check_per_row("offset", offset, len(means))
+        # Counts have the deviance of their rates, weighted by the exposures.
+        exposures = np.exp(np.maximum(offset - offset.max(), LEAST_LOG_EXPOSURE))
+        rates = np.maximum(means / exposures, np.finfo(np.float64).tiny)
+        weights = exposures if weights is None else weights * exposures
+        return float(d2_tweedie_score(y / exposures, rates, sample_weight=weights, power=1))
 
     def _require_offset(self, offset: Any) -> None:
         self._require_fitted()
