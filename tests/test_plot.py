@@ -89,6 +89,15 @@ def test_fit_with_band_holds_labels_at_the_commonest(ax):
     assert np.median(ax.lines[0].get_ydata()) == pytest.approx(10, abs=0.5)
 
 
+def test_an_axis_says_when_it_leaves_labels_out(ax):
+    frame = pd.DataFrame({"zip": [f"z{row % 20}" for row in range(200)]})
+    model = KernelRegressor().fit(frame, np.arange(200) % 20)
+    plot.effects(model, frame, ax=ax)
+    assert ax.get_xlabel() == "zip (commonest 12 of 20)"
+    with pytest.raises(ValueError, match="'zip' holds labels"):
+        plot.fit_with_band(model, frame)
+
+
 def test_models_with_nothing_to_show_still_draw(ax):
     flat = np.ones(150)
     for draw, model in [

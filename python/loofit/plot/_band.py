@@ -50,7 +50,8 @@ def fit_with_band(
     slices = Slices(model, X)
     column = slices.column(feature)
     if column in slices.levels:
-        raise ValueError(f"feature must be a numeric column, but {feature!r} holds labels.")
+        name = slices.names[column]
+        raise ValueError(f"feature must be a numeric column, but {name!r} holds labels.")
     grid, typical = slices.grid(column, 400), slices.typical()
     queries = slices.varied(typical, {column: grid})
     prediction = model.predict(queries)

@@ -177,7 +177,7 @@ def _penalty_axis(ax: Axes, name: str, values: Floats, chosen: float | None) -> 
     """Logarithmic and descending, with a linear end that reaches 0."""
     positive = values[values > 0] if values.any() else np.ones(1)
     if values.all():
-        ax.set_xscale("log")
+        ax.set_xscale("log", subs=(2, 4, 6, 8))  # Over a short range, these get labels too.
     else:
         ax.set_xscale("symlog", linthresh=10 ** np.floor(np.log10(positive.min())), linscale=0.5)
     ax.set_xlim(1.1 * max(positive.max(), chosen or 0), values.min() / 1.1)

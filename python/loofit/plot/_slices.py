@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from loofit._inputs import Floats
+from loofit._inputs import Floats, Indices
 from loofit._labels import UNSEEN
 from loofit._linear.design import MISSING
 from loofit._report import shortened
@@ -42,12 +42,12 @@ class Slices:
 
     def grid(self, column: int, size: int) -> Floats:
         """The commonest labels, or numbers that are both evenly spaced and as dense as the rows."""
-        cells = self.values[:, column]
         if column in self.levels:
-            codes, counts = np.unique(cells[cells != UNSEEN], return_counts=True)
+            codes, counts = self._counted(column)
             if len(codes) == 0:
                 raise ValueError(f"Column {self.names[column]!r} of X has no fitted label to draw.")
             return np.sort(codes[np.argsort(-counts, kind="stable")[:MOST_LABELS]])
+        cells = self.values[:, column]
         cells, shares = cells[~np.isnan(cells)], np.linspace(0, 1, size // 2)
         if len(cells) == 0:
             raise ValueError(f"Column {self.names[column]!r} of X has no values to draw.")
@@ -85,7 +85,10 @@ class Slices:
 
     def name_axis(self, axis: Axis, column: int, codes: Floats | None = None) -> None:
         """With `codes`, the axis shows those labels at 0, 1 and so on."""
-        set_literally(axis.label, shortened(self.names[column], LONGEST_NAME))
+        name = shortened(self.names[column], LONGEST_NAME)
+        if codes is not None and len(codes) < (count := len(self._counted(column)[0])):
+            name += f" (commonest {len(codes)} of {count})"
+        set_literally(axis.label, name)
         if self.model._encoding_.elapsed.get(column) == "dates":
             from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
@@ -99,3 +102,8 @@ class Slices:
         if axis is axis.axes.xaxis and sum(map(len, words)) > 2 * LONGEST_LABEL:
             for text in axis.get_ticklabels():
                 text.set(rotation=45, ha="right", rotation_mode="anchor")
+
+    def _counted(self, column: int) -> tuple[Floats, Indices]:
+        """The fitted labels that X holds, and how often."""
+        cells = self.values[:, column]
+        return np.unique(cells[cells != UNSEEN], return_counts=True)
