@@ -94,6 +94,9 @@ def unique_predictions(X, y, l1):
 
 @pytest.mark.parametrize("family", FAMILIES)
 def test_exact_on_hard_families(family):
+    pytest.importorskip(
+        "scipy", "1.15", "the oracle's nnls cycles on dependent columns before that"
+    )
     X, y = FAMILIES[family](np.random.default_rng(0))
     if np.ptp(y) == 0:
         assert not loo_residuals(X, y, 0.1).any()
