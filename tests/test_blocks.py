@@ -32,7 +32,9 @@ def cluster():
 
 @pytest.fixture
 def on_cluster(cluster):
-    with dask.config.set(scheduler=cluster):
+    # By name: a restarted worker is sent the configuration, and a client in it cannot be pickled.
+    # That restart would fail, and the cluster then never close.
+    with cluster.as_current(), dask.config.set(scheduler="distributed"):
         yield
 
 
@@ -161,10 +163,6 @@ def test_predict_is_lazy_with_one_copy_of_the_model(estimator, on_cluster):
 
 @pytest.mark.usefixtures("on_cluster")
 def test_a_worker_that_dies_changes_nothing(cluster, tmp_path):
-    # No restart: a cluster that closes while one is under way can hang.
-    for nanny in cluster.cluster.workers.values():
-        nanny.close_gracefully()
-
     def read(block, block_id=None):
         if block_id == (4, 0):
             with open(tmp_path / "reads", "a") as log:
@@ -176,6 +174,7 @@ def test_a_worker_that_dies_changes_nothing(cluster, tmp_path):
     model = ElasticNetLOO().fit(da.from_array(X, (500, 12)).map_blocks(read, meta=X[:0]), Y)
     assert (tmp_path / "reads").stat().st_size > 3
     np.testing.assert_array_equal(model.coef_, ElasticNetLOO().fit(da.from_array(X, 500), Y).coef_)
+    cluster.wait_for_workers(2, timeout=60)
 
 
 @pytest.mark.usefixtures("on_cluster")
