@@ -29,6 +29,15 @@ struct Shape {
   double entries;
 };
 
+/// Of a knot's products with the unselected features that a Screen follows: those within 0.8 of
+/// their bound. The log of the share of normal correlations beyond a bound goes with its square. An
+/// entry costs more as their columns outgrow the cache.
+double near_features_cost(const Shape& x, double size) {
+  const double selected = size / x.features;
+  const double entries = x.entries * (std::pow(selected, 0.8 * 0.8) - selected);
+  return entries * std::min(entries / 2e5, 2.0);
+}
+
 /// Of a curve that ends with so many features.
 double closed_form_cost(const Source& source, double size) {
   const auto rows = static_cast<double>(source.x.rows());
@@ -49,9 +58,10 @@ double path_cost(const Task& task, const Penalty& penalty, Guard guard, double s
   // At the mean size along the way: products with the features, and two triangular solves.
   double knot = 0.1 * size * size + 0.1 * size * x.features;
   if (problem.columns) {
-    knot = 0.1 * size * size +
-           (x.sparse ? 8 * x.rows + 2 * x.entries_of(size) + 0.3 * x.entries + 3 * x.features
-                     : 0.2 * x.rows * (size + 200) + 0.01 * x.entries);
+    knot =
+        0.1 * size * size +
+        (x.sparse ? 8 * x.rows + 2 * x.entries_of(size) + 0.3 * x.entries + 3 * x.features
+                  : 0.2 * x.rows * (size + 200) + 0.01 * x.entries + near_features_cost(x, size));
   }
   const double path = 1.3 * size * knot + samples;
   const Units& units = task.data.units;
