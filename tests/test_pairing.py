@@ -55,6 +55,15 @@ def test_a_splitter_gets_the_labels_themselves(kind):
     assert seen == years.tolist()
 
 
+@pytest.mark.parametrize("kind", [LassoLOO, KernelEnsembleRegressor])
+@pytest.mark.parametrize("frame", [FRAME, pd.DataFrame(X), FRAME.assign(d=["u", "v"] * 60)])
+def test_a_row_held_as_a_series_is_refused_with_the_remedy(kind, frame):
+    model = kind().fit(frame, Y)
+    with pytest.raises(ValueError, match=r"one row held as a Series.*iloc\[\[0\]\]"):
+        model.predict(frame.iloc[7])
+    assert model.predict(frame.iloc[[7]]) == pytest.approx(model.predict(frame)[7])
+
+
 def test_options_go_by_name():
     factors = pd.Series({"c": 3.0, "a": 1.0, "b": 2.0})
     named, listed = (enet_path(FRAME, Y, penalty_factor=f) for f in (factors, [1, 2, 3]))

@@ -70,6 +70,7 @@ def check_columns(X: Any, estimator: Any, *, reset: bool) -> None:
         expected = estimator._columns_ if fitted is None else fitted.tolist()
         if names == expected and X.shape[1] == estimator.n_features_in_:
             return
+        _check_not_a_row(X, expected or [])
         _check_order(names or [], expected or [])
     validate_data(estimator, X, reset=reset, skip_check_array=True)
     if not reset:
@@ -113,6 +114,16 @@ def naming_cells(X: Any, source_of: Callable[[int], int] = int) -> Iterator[None
         raise (GapError if (argument, value) == ("X", "contains NaN") else ValueError)(
             message
         ) from None
+
+
+def _check_not_a_row(X: Any, expected: list[Any]) -> None:
+    if not (X.shape[1] == 1 < len(expected) and hasattr(getattr(X, "index", None), "equals")):
+        return
+    if list(map(_plain_name, X.index)) == expected:
+        raise ValueError(
+            "X is one row held as a Series, which counts as one feature. "
+            "Select the row as a frame, as in frame.iloc[[0]]."
+        )
 
 
 def _check_order(names: list[Any], expected: list[Any]) -> None:
