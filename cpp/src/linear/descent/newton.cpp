@@ -23,9 +23,11 @@ Newton<T, L>::Newton(const DescentProblem<T>& problem, ByLane shares, LanePenalt
   // A thousandth of the lightest row, as far as the losses can tell that from nothing.
   lane_penalties_.least_weight =
       std::max(1e-3 * (shares_ > 0).select(shares_, T(1)).minCoeff(), 1e-12);
-  const LanesOf<T, L> total = shares_.template cast<double>().rowwise().sum().template cast<T>();
-  if (lane_penalty.per_row) lane_penalties_.share = total;
-  if (lane_penalty.rescaled) lane_penalties_.rescale(problem, shares_, total, workers);
+  if (lane_penalty.per_row || lane_penalty.rescaled) {
+    const LanesOf<T, L> total = shares_.template cast<double>().rowwise().sum().template cast<T>();
+    if (lane_penalty.per_row) lane_penalties_.share = total;
+    if (lane_penalty.rescaled) lane_penalties_.rescale(problem, shares_, total, workers);
+  }
   for (Index k = 0; k < length(eta_); ++k) outputs_.emplace_back(problem, lane_penalties_);
   expand(0);
   if (!problem.loss.traits.quadratic) return;

@@ -1,6 +1,7 @@
 #include "linear/fit/costs.hpp"
 
 #include "linalg/cholesky.hpp"
+#include "linear/lars/screen.hpp"
 #include "tuning/linear_policy.hpp"
 
 namespace loofit {
@@ -29,12 +30,12 @@ struct Shape {
   double entries;
 };
 
-/// Of a knot's products with the unselected features that a Screen follows: those within 0.8 of
-/// their bound. The log of the share of normal correlations beyond a bound goes with its square. An
-/// entry costs more as their columns outgrow the cache.
+/// Of a knot's products with the unselected features that a Screen follows. The log of the share of
+/// normal correlations beyond a bound goes with its square. An entry costs more as their columns
+/// outgrow the cache.
 double near_features_cost(const Shape& x, double size) {
   const double selected = size / x.features;
-  const double entries = x.entries * (std::pow(selected, 0.8 * 0.8) - selected);
+  const double entries = x.entries * (std::pow(selected, Screen::kNear * Screen::kNear) - selected);
   return entries * std::min(entries / 2e5, 2.0);
 }
 

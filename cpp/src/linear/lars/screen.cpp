@@ -6,9 +6,6 @@
 namespace loofit {
 namespace {
 
-// A correlation seldom moves faster than l does, so those below this share of their bound will
-// seldom reach it within a stretch.
-constexpr double kNear = 2 * Screen::kStretch - 1;
 constexpr Index kAlwaysNear = 32;
 
 /// The features with the `size` smallest keys.

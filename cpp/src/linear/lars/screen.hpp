@@ -12,6 +12,9 @@ class Screen {
   static constexpr Index kFewestFeatures = 256;
   /// A stretch takes l down by this factor.
   static constexpr double kStretch = 0.9;
+  /// A correlation seldom moves faster than l does, so those below this share of their bound will
+  /// seldom reach it within a stretch.
+  static constexpr double kNear = 2 * kStretch - 1;
 
   /// `correlations` are those of all features where the first stretch begins.
   Screen(const Columns& columns, const Penalty& penalty, Vector correlations);
