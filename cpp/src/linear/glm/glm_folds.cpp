@@ -1,5 +1,6 @@
 #include "linear/glm/glm_folds.hpp"
 
+#include <map>
 #include <tuple>
 
 #include "support/random.hpp"
@@ -19,15 +20,15 @@ FoldPlan near_leave_one_out(const GlmSolver& solver, Index count, const Ids& alo
   std::vector<char> is_alone(units.weighted);
   for (const Index unit : alone) is_alone[unit] = 1;
   // In random order within each kind, and then dealt in turn, so that a rare class is spread out.
-  Ids dealt = dealt_at_random(units.weighted, units.weighted, 0);
-  dealt.erase(
-      std::remove_if(dealt.begin(), dealt.end(), [&](Index unit) { return is_alone[unit] != 0; }),
-      dealt.end());
-  if (const Ids& kinds = solver.loss.kinds; !kinds.empty()) {
-    std::stable_sort(dealt.begin(), dealt.end(), [&](Index a, Index b) {
-      return kinds[units.rows[units.start(a)]] < kinds[units.rows[units.start(b)]];
-    });
+  const Ids& kinds = solver.loss.kinds;
+  std::map<Index, Ids> by_kind;
+  for (const Index unit : dealt_at_random(units.weighted, units.weighted, 0)) {
+    if (is_alone[unit] == 0)
+      by_kind[kinds.empty() ? 0 : kinds[units.rows[units.start(unit)]]].push_back(unit);
   }
+  Ids dealt;
+  for (const auto& [kind, members] : by_kind)
+    dealt.insert(dealt.end(), members.begin(), members.end());
   count = std::min(count, length(dealt));
   FoldPlan plan{&problem.shares, 1, std::vector<Ids>(count + length(alone)), {}, LanePenalty{}};
   const auto add = [&](Index fold, Index unit) {
