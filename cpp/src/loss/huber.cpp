@@ -27,17 +27,26 @@ struct Huber {
 
 /// Zero if there is no weight.
 double median(const Vector& values, const Vector& weights) {
-  std::vector<std::pair<double, double>> sorted;
+  std::vector<std::pair<double, double>> cells;
   for (Index i = 0; i < values.size(); ++i) {
-    if (weights[i] > 0) sorted.emplace_back(values[i], weights[i]);
+    if (weights[i] > 0) cells.emplace_back(values[i], weights[i]);
   }
-  std::sort(sorted.begin(), sorted.end());
+  if (cells.empty()) return 0;
   double left = weights.sum() / 2 * (1 - 1e-9);
-  for (const auto& [value, weight] : sorted) {
-    left -= weight;
-    if (left <= 0) return value;
+  auto first = cells.begin(), last = cells.end();
+  while (last - first > 1) {
+    const auto middle = first + (last - first) / 2;
+    std::nth_element(first, middle, last);
+    double below = 0;
+    for (auto cell = first; cell != middle; ++cell) below += cell->second;
+    if (below >= left) {
+      last = middle;
+    } else {
+      left -= below;
+      first = middle;
+    }
   }
-  return 0;
+  return first->first;
 }
 
 struct Location {
