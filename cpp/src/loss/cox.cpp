@@ -32,15 +32,19 @@ class Cox final : public LossOf<Cox> {
 
   template <class T, int L>
   [[nodiscard]] LanesOf<double, L> expand_lanes(const Expansion<T, L>& at) const {
-    return expand_over(risk_sets(at), at);
+    RiskSets<T, L> sets = risk_sets<T, L>(at.shares, at.eta[0]);
+    std::vector<double> losses(at.row_losses != nullptr ? order_.size() : 0);
+    const LanesOf<double, L> loss = expand_over(sets, losses);
+    for (Index i = 0; i < length(order_); ++i) {
+      at.descent.col(order_[i]) = sets.part.col(i);
+      at.curvature.col(order_[i]) = sets.risk.col(i);
+    }
+    for (Index i = 0; i < length(losses); ++i) at.row_losses[order_[i]] = losses[i];
+    return loss;
   }
 
   [[nodiscard]] std::vector<Baseline> baselines(const Outcome& outcome, const Vector& eta) const {
-    using Row = ByLaneOf<double, 1>;
-    const Row shares = outcome.shares.transpose();
-    const std::vector<Row> predictors = {eta.transpose()};
-    Row descent(eta.size()), curvature(eta.size());
-    const auto sets = risk_sets<double, 1>({shares, predictors, 0, descent, curvature});
+    const auto sets = risk_sets<double, 1>(outcome.shares.transpose(), eta.transpose());
     std::vector<Baseline> all;
     double hazard = 0;
     for (Index s = length(steps_) - 1; s >= 0; --s) {
@@ -62,9 +66,15 @@ class Cox final : public LossOf<Cox> {
     bool opens_stratum;
   };
 
-  /// By step. Risks are in units of exp(top), so that no spread of the predictors overflows.
+  /// Risks are in units of exp(top), so that no spread of the predictors overflows.
   template <class T, int L>
   struct RiskSets {
+    // By position in `order_`. The passes branch at random, so would wait for each scattered row.
+    ByLaneOf<T, L> shares, eta;
+    ByLaneOf<T, L> risk;       ///< Weighted.
+    ByLaneOf<T, L> part;       ///< An event's part of its step's weight.
+    ByLaneOf<T, L> log_ratio;  ///< An event's risk set over the least that it could be.
+    // By step.
     ByLaneOf<T, L> top;    ///< The largest predictor at risk.
     ByLaneOf<T, L> decay;  ///< The unit of the step before, in that of this one.
     ByLaneOf<T, L> total;
@@ -72,7 +82,6 @@ class Cox final : public LossOf<Cox> {
     ByLaneOf<T, L> rise, own_rise;
     /// The same with each term over its risk set's total, times the square of `total`.
     ByLaneOf<T, L> square, own_square;
-    ByLaneOf<T, L> log_ratio;  ///< By row: an event's risk set over the least that it could be.
   };
 
   [[nodiscard]] bool closes_stratum(Index s) const {
@@ -81,13 +90,12 @@ class Cox final : public LossOf<Cox> {
 
   /// 1 in the lanes where a row has weight, and otherwise 0.
   template <class T, int L>
-  static LanesOf<T, L> presence(const Expansion<T, L>& at, Index row) {
-    return (at.shares.col(row) * (1 / std::numeric_limits<T>::min())).min(T(1));
+  static LanesOf<T, L> presence(const RiskSets<T, L>& sets, Index i) {
+    return (sets.shares.col(i) * (1 / std::numeric_limits<T>::min())).min(T(1));
   }
 
-  /// Leaves each row's weighted risk in `at.curvature`.
   template <class T, int L>
-  void take_risks(const Expansion<T, L>& at, RiskSets<T, L>& sets) const {
+  void take_risks(RiskSets<T, L>& sets) const {
     constexpr T kNobody = T(-1e30), kNegligible = -40;
     LanesOf<T, L> top = LanesOf<T, L>::Constant(kNobody);
     for (Index s = 0; s < length(steps_); ++s) {
@@ -95,50 +103,54 @@ class Cox final : public LossOf<Cox> {
       if (step.opens_stratum) top.setConstant(kNobody);
       const LanesOf<T, L> before = top;
       for (Index i = step.begin; i < step.end; ++i)
-        top = top.max(at.eta[0].col(order_[i]) + (1 - presence(at, order_[i])) * kNobody);
+        top = top.max(sets.eta.col(i) + (1 - presence(sets, i)) * kNobody);
       for (Index i = step.begin; i < step.end; ++i)
-        at.curvature.col(order_[i]) = (at.eta[0].col(order_[i]) - top).max(kNegligible).min(T(0));
+        sets.risk.col(i) = (sets.eta.col(i) - top).max(kNegligible).min(T(0));
       sets.decay.col(s) = (before - top).max(kNegligible);
       sets.top.col(s) = top;
     }
     take_exp(sets.decay);
-    take_exp(at.curvature);
-    at.curvature *= at.shares;
+    take_exp(sets.risk);
+    sets.risk *= sets.shares;
   }
 
-  /// Leaves the risks in `at.curvature`, and each event's part of its step's weight in
-  /// `at.descent`.
   template <class T, int L>
-  [[nodiscard]] RiskSets<T, L> risk_sets(const Expansion<T, L>& at) const {
+  [[nodiscard]] RiskSets<T, L> risk_sets(const ByLaneOf<T, L>& shares,
+                                         const ByLaneOf<T, L>& eta) const {
     using Lanes = LanesOf<T, L>;
     RiskSets<T, L> sets;
     for (auto* part : {&sets.top, &sets.decay, &sets.total, &sets.rise, &sets.own_rise,
                        &sets.square, &sets.own_square})
       part->resize(L, length(steps_));
+    for (auto* part : {&sets.shares, &sets.eta, &sets.risk, &sets.part})
+      part->resize(L, length(order_));
+    for (Index i = 0; i < length(order_); ++i) {
+      sets.shares.col(i) = shares.col(order_[i]);
+      sets.eta.col(i) = eta.col(order_[i]);
+    }
     sets.log_ratio.setOnes(L, length(order_));
-    take_risks(at, sets);
+    take_risks(sets);
     Lanes later = Lanes::Zero();
     for (Index s = 0; s < length(steps_); ++s) {
       const Step& step = steps_[s];
       later *= sets.decay.col(s) * T(step.opens_stratum ? 0 : 1);
-      for (Index i = step.begin; i < step.first_event; ++i) later += at.curvature.col(order_[i]);
+      for (Index i = step.begin; i < step.first_event; ++i) later += sets.risk.col(i);
       Lanes weight = Lanes::Zero(), tied = Lanes::Zero(), count = Lanes::Zero();
       for (Index i = step.first_event; i < step.end; ++i) {
-        weight += at.shares.col(order_[i]);
-        tied += at.curvature.col(order_[i]);
-        count += presence(at, order_[i]);
+        weight += sets.shares.col(i);
+        tied += sets.risk.col(i);
+        count += presence(sets, i);
       }
       const Lanes each = count.max(T(1)).inverse(),
                   all = later + tied + std::numeric_limits<T>::min();
       Lanes left = Lanes::Ones(), rise = Lanes::Zero(), own_rise = rise, square = rise,
             own_square = rise;
       for (Index i = step.first_event; i < step.end; ++i) {
-        const Index row = order_[i];
-        const Lanes present = presence(at, row), total = later + left * tied + (1 - present);
+        const Lanes present = presence(sets, i), total = later + left * tied + (1 - present);
         const Lanes inverse = present / total, hazard = weight * each * inverse,
                     squared = hazard * all * (all * inverse);
-        at.descent.col(row) = present * weight * each;
-        sets.log_ratio.col(row) = total / (left * weight + (1 - present));
+        sets.part.col(i) = present * weight * each;
+        sets.log_ratio.col(i) = total / (left * weight + (1 - present));
         rise += hazard;
         own_rise += left * hazard;
         square += squared;
@@ -157,13 +169,14 @@ class Cox final : public LossOf<Cox> {
     return sets;
   }
 
+  /// Turns `sets.part` into the descent, and `sets.risk` into the curvature. `losses`, unless it is
+  /// empty, gets those of the first lane's events.
   template <class T, int L>
-  [[nodiscard]] LanesOf<double, L> expand_over(const RiskSets<T, L>& sets,
-                                               const Expansion<T, L>& at) const {
+  [[nodiscard]] LanesOf<double, L> expand_over(RiskSets<T, L>& sets,
+                                               std::vector<double>& losses) const {
     using Lanes = LanesOf<T, L>;
     LanesOf<double, L> loss = LanesOf<double, L>::Zero();
     Lanes hazard = Lanes::Zero(), squares = Lanes::Zero(), recent_loss = Lanes::Zero();
-    if (at.row_losses != nullptr) std::fill_n(at.row_losses, length(order_), 0);
     for (Index s = length(steps_) - 1; s >= 0; --s) {
       const Step& step = steps_[s];
       if (closes_stratum(s)) {
@@ -174,27 +187,26 @@ class Cox final : public LossOf<Cox> {
       }
       const Lanes inverse = sets.total.col(s).inverse();
       // Both the expected events and twice the diagonal bound the Hessian. Returns the former.
-      const auto set_curvature = [&](Index row, const Lanes& its_hazard, const Lanes& its_squares) {
-        Lanes expected = at.curvature.col(row) * its_hazard;
-        const Lanes diagonal = expected - (at.curvature.col(row) * inverse).square() * its_squares;
-        at.curvature.col(row) =
+      const auto set_curvature = [&](Index i, const Lanes& its_hazard, const Lanes& its_squares) {
+        Lanes expected = sets.risk.col(i) * its_hazard;
+        const Lanes diagonal = expected - (sets.risk.col(i) * inverse).square() * its_squares;
+        sets.risk.col(i) =
             (2 * diagonal).min(expected).max(64 * std::numeric_limits<T>::epsilon() * expected);
         return expected;
       };
       for (Index i = step.first_event; i < step.end; ++i) {
-        const Index row = order_[i];
-        const Lanes term = at.descent.col(row) * sets.log_ratio.col(row) +
-                           at.shares.col(row) * (sets.top.col(s) - at.eta[0].col(row));
+        const Lanes term = sets.part.col(i) * sets.log_ratio.col(i) +
+                           sets.shares.col(i) * (sets.top.col(s) - sets.eta.col(i));
         recent_loss += term;
-        if (at.row_losses != nullptr)
-          at.row_losses[row] = term[0] / std::max(at.shares(0, row), std::numeric_limits<T>::min());
-        at.descent.col(row) = at.shares.col(row) - set_curvature(row, hazard + sets.own_rise.col(s),
-                                                                 squares + sets.own_square.col(s));
+        if (!losses.empty())
+          losses[i] = term[0] / std::max(sets.shares(0, i), std::numeric_limits<T>::min());
+        sets.part.col(i) = sets.shares.col(i) - set_curvature(i, hazard + sets.own_rise.col(s),
+                                                              squares + sets.own_square.col(s));
       }
       hazard += sets.rise.col(s);
       squares += sets.square.col(s);
       for (Index i = step.begin; i < step.first_event; ++i)
-        at.descent.col(order_[i]) = -set_curvature(order_[i], hazard, squares);
+        sets.part.col(i) = -set_curvature(i, hazard, squares);
       if (s % 32 == 0) loss += std::exchange(recent_loss, Lanes::Zero()).template cast<double>();
     }
     return loss;
@@ -209,11 +221,14 @@ class Cox final : public LossOf<Cox> {
 
 // Among equal times the censored come first, since they were still at risk.
 Ids by_descending_time(const GlmData& data) {
-  Ids order = id_range(0, data.y.size);
-  const auto key = [&](Index row) {
-    return std::tuple(stratum_of(data, row), -data.y[row], data.event[row], row);
-  };
-  std::sort(order.begin(), order.end(), [&](Index a, Index b) { return key(a) < key(b); });
+  std::vector<std::tuple<Index, double, double, Index>> keys;
+  keys.reserve(data.y.size);
+  for (Index row = 0; row < data.y.size; ++row)
+    keys.emplace_back(stratum_of(data, row), -data.y[row], data.event[row], row);
+  std::sort(keys.begin(), keys.end());
+  Ids order;
+  order.reserve(keys.size());
+  for (const auto& key : keys) order.push_back(std::get<3>(key));
   return order;
 }
 
