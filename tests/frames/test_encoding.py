@@ -190,6 +190,9 @@ def test_series_xarray_and_arrow_of_numbers(estimator):
         (["1,200", "950", "3"], "'1,200'"),
         (["$4", "$5.50", "n/a", "n/a", "n/a"], "'n/a'"),
         ([1.5, 2, "?"], r"'\?'"),
+        (["1", "2", "n/a"], "'n/a'"),
+        (["<0.5", "<0.5", "<0.5", "0.7", "1.2"], "'<0.5'"),
+        ([*map(str, range(11)), "11+"], r"'11\+'"),
         ([str(k) for k in range(20)] + ["not asked"] * 40, "'not asked'"),
         (["2020-01-02", "2021-03-04 10:00"], "dates"),
         (["01 Jan 2020", "March 5, 2021"], "dates"),
@@ -200,6 +203,23 @@ def test_numbers_read_as_text_are_refused_unless_declared(estimator, cells, name
     with pytest.raises(ValueError, match=f"'price'.*{named}.*categorical_features"):
         estimator().fit(X, Y)
     assert estimator(categorical_features=["price"]).fit(X, Y).score(X, Y) > 0.5
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["<25", "25-64", ">64"],
+        ["<0.5", "≥0.5"],
+        ["0", "1", "2", "3+"],
+        ["K", "1", "2", "3", "n/a"],
+        [*map(str, range(10)), "10+"],
+    ],
+)
+def test_bands_and_grades_are_labels(estimator, cells):
+    X = FRAME.assign(band=np.resize(np.array(cells, dtype=object), N))
+    y = Y + 5 * (np.arange(N) % len(cells) == 1)
+    declared = estimator(categorical_features=["band"]).fit(X, y)
+    np.testing.assert_array_equal(estimator().fit(X, y).predict(X), declared.predict(X))
 
 
 def test_identifiers_do_no_harm_and_are_not_kept(estimator):

@@ -33,16 +33,29 @@ def require_labels(counts: Counter[Any], title: str) -> None:
     meant = [entry for entry in common if entry[1].lower() not in _PLACEHOLDERS]
     rows = sum(count for _, _, count in meant)
     for kind, pattern in (("dates", _DATE), ("numbers", _NUMBER)):
+        if kind == "numbers" and _are_grades([text for _, text, _ in meant]):
+            return
         found = {label: count for label, text, count in meant if pattern.fullmatch(text)}
         if 2 * sum(found.values()) > rows or len(found) > max(MANY_VALUES, len(meant) / 2):
             others = [label for label, _, _ in common if label not in found]
-            odd = [label for label in found if kind == "numbers" and not _is_float(label)]
+            example, *rest = found
+            odd = [label for label in rest if kind == "numbers" and not _is_float(label)]
             offending = ", ".join(map(repr, others[:1] + odd[:1]))
             raise ValueError(
-                f"{title} is text, but holds mostly {kind}, such as {next(iter(found))!r}"
+                f"{title} is text, but holds mostly {kind}, such as {example!r}"
                 f"{f', and also {offending}' if offending else ''}. Convert it to {kind}, or name "
                 "it in categorical_features if they are labels."
             )
+
+
+def _are_grades(texts: list[str]) -> bool:
+    """A few whole numbers or bounds among other labels, as in "K", "1", "2" or "<25", "25-64"."""
+    numbers = [text for text in texts if _NUMBER.fullmatch(text)]
+    return (
+        len(numbers) <= MANY_VALUES
+        and all(text.isdigit() or text[0] in "<>≤≥" for text in numbers)
+        and not all(map(str.isdigit, texts))
+    )
 
 
 def _is_float(label: Any) -> bool:
