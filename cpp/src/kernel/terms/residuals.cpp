@@ -75,6 +75,12 @@ Residuals::Residuals(const Rows& rows, const Validation& validation, const LossO
       whole_rows(predictors_[0])(lane, row) =
           static_cast<float>(validation.baselines[lane].predictor_in_reach(rows, row));
   }
+  const auto bases = whole_rows(predictors_[0]).topRows(lanes_);
+  Eigen::ArrayXd above = Eigen::ArrayXd::Zero(lanes_);
+  for (const Index row : all)
+    above += rows.capped_weights[row] * (bases.col(row) - bases(lanes_ - 1, row)).cast<double>();
+  head_start_.head(lanes_) =
+      (above / as_eigen(rows.capped_weights).head(length(all)).sum()).cast<float>();
   for (Index step = 0; step < kLevelSteps * outputs(); ++step) take_up(step % outputs(), workers);
 }
 

@@ -33,6 +33,8 @@ class Residuals {
   void reset_level(Index output, const TermLanes& level);
   /// The sum of its moves.
   [[nodiscard]] TermLanes level(Index output) const { return levels_.col(output); }
+  /// By how much each lane's baseline lies above that of all rows, in the mean over those.
+  [[nodiscard]] const TermLanes& head_start() const { return head_start_; }
 
   /// Sums on the grid of two axes: of the weights, or of the weighted residuals.
   enum class Sum { weights, residuals };
@@ -65,6 +67,7 @@ class Residuals {
   HalfRows shares_, descent_, curvature_;
   std::vector<HalfRows> predictors_;  // As they were at the last expansion.
   Index output_ = -1;
+  TermLanes head_start_ = TermLanes::Zero();
   ByTermLane weights_, residuals_, first_residuals_, levels_;
   std::vector<ByTermLane> partial_grids_;
 };

@@ -47,7 +47,8 @@ Snapshot::Snapshot(const std::vector<TermSet>& sets, const Residuals& residuals,
     : loss(held_out_loss), probes(residuals.held_out(probed_tests)) {
   for (Index output = 0; output < length(sets); ++output) {
     lane_levels.push_back(residuals.level(output));
-    levels.push_back((residuals.level(output) * shares).sum());
+    // The lanes' mean will be added to the baseline of all rows, not to their own.
+    levels.push_back(((residuals.level(output) + residuals.head_start()) * shares).sum());
     std::vector<OfTerm>& own = terms.emplace_back();
     for (const GridTerm& term : sets[output].terms())
       own.push_back(term.is_used() ? OfTerm{term.values(shares), term.kernels(shares), term.gain()}
