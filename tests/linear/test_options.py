@@ -127,6 +127,18 @@ def test_zero_penalty_factors_are_least_squares():
         np.testing.assert_allclose(model.fit(X, y).coef_, expected, atol=1e-10)
 
 
+@pytest.mark.parametrize("copies", [0, 2])
+def test_least_squares_beyond_the_gram_matrix_keeps_the_units_of_the_columns(copies):
+    rng = np.random.default_rng(0)
+    common, faint = rng.normal(5, 2, size=(2, 200))
+    close = np.c_[common, common + 1e-9 * faint, np.tile(3 * common[:, None], copies)]
+    model = LassoLOO().fit(close, faint + rng.normal(0, 0.1, 200))
+    assert model.loo_error_ < 0.02
+    np.testing.assert_allclose(model.fill_values_, close.mean(axis=0))
+    effects = model.coef_table().loc[model.coef_names_, "standardized_effect"]
+    np.testing.assert_allclose(effects, model.coef_ * close.std(axis=0))
+
+
 def test_positive_ends_in_non_negative_least_squares():
     X, y = workloads.linear(50, 30, 10)
     coef = LassoLOO(l1=0, positive=True, fit_intercept=False).fit(X, y).coef_

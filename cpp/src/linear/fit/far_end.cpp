@@ -36,6 +36,7 @@ ElasticNetFit accurate_least_squares(const Source& source, Index target, const P
                        plain.model.fit_intercept, workers);
   ElasticNetFit fit = fit_in_memory(rotated, 0, groups, plain, workers);
   basis.restate(fit.coef, fit.intercept);
+  fit.columns = problem.x_scaling.columns();
   return fit;
 }
 
