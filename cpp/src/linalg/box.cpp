@@ -11,13 +11,14 @@ Vector minimized_in_box(Matrix hessian, double rounding, Vector descent, Vector 
   // Rounding may have put a correlation a little beyond 1.
   hessian = (unit.asDiagonal() * hessian * unit.asDiagonal()).cwiseMax(-1).cwiseMin(1);
   hessian.diagonal().setOnes();
-  UpdatableCholesky factor = UpdatableCholesky::regularized(hessian, rounding, workers);
+  auto factor = UpdatableCholesky::try_regularized(hessian, rounding, workers);
+  if (!factor) return start;
   descent = descent.cwiseProduct(unit);
   Ids free = id_range(0, start.size());
   while (!free.empty()) {
     workers.checkpoint();
     Vector step = gather(descent, free);
-    factor.solve(step);
+    factor->solve(step);
     step = step.cwiseProduct(gather(unit, free));
     double share = 1;
     Index stopped = -1;
@@ -32,7 +33,7 @@ Vector minimized_in_box(Matrix hessian, double rounding, Vector descent, Vector 
     if (stopped < 0) break;
     start[free[stopped]] = wall(stopped);
     descent *= 1 - share;
-    factor.remove(stopped);
+    factor->remove(stopped);
     free.erase(free.begin() + stopped);
   }
   return start;

@@ -15,7 +15,8 @@ std::optional<UpdatableCholesky> UpdatableCholesky::of(In matrix, Workers& worke
   return factor;
 }
 
-UpdatableCholesky UpdatableCholesky::regularized(In matrix, double ridge, Workers& workers) {
+std::optional<UpdatableCholesky> UpdatableCholesky::try_regularized(In matrix, double ridge,
+                                                                    Workers& workers) {
   UpdatableCholesky factor;
   factor.size_ = matrix.rows();
   while (ridge < 1) {
@@ -24,7 +25,13 @@ UpdatableCholesky UpdatableCholesky::regularized(In matrix, double ridge, Worker
     if (factor.try_factorize(workers)) return factor;
     ridge = 16 * std::max(ridge, kEpsilon);
   }
-  give_up("a Gram matrix is far from positive definite");
+  return std::nullopt;
+}
+
+UpdatableCholesky UpdatableCholesky::regularized(In matrix, double ridge, Workers& workers) {
+  std::optional<UpdatableCholesky> factor = try_regularized(matrix, ridge, workers);
+  if (!factor) give_up("a Gram matrix is far from positive definite");
+  return std::move(*factor);
 }
 
 // In panels, so that a large factorization can be interrupted.

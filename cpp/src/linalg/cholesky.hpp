@@ -14,8 +14,11 @@ class UpdatableCholesky {
 
   /// Factorizes from the lower triangle, unless the matrix is numerically singular.
   static std::optional<UpdatableCholesky> of(In matrix, Workers& workers);
-  /// The same after multiplying the diagonal by 1 + `ridge`, or by as much more as it takes. For
-  /// estimates and preconditioners, never for a solution.
+  /// The same after multiplying the diagonal by 1 + `ridge`, or by as much more as it takes, short
+  /// of doubling it. For estimates and preconditioners, never for a solution.
+  static std::optional<UpdatableCholesky> try_regularized(In matrix, double ridge,
+                                                          Workers& workers);
+  /// Gives up where that fails.
   static UpdatableCholesky regularized(In matrix, double ridge, Workers& workers);
 
   struct Appended {

@@ -124,6 +124,7 @@ bool Descent<T, L>::converge(double l, const Tolerance& tolerance, Index& sweeps
     workers.checkpoint();
     loops<T, L>().sweep(model);
     work_ += entries_;
+    if (!progress.allFinite()) return false;
     const Tolerance made{progress.maxCoeff(), largest.maxCoeff()};
     moved_ = {moved_.progress + made.progress, std::max(moved_.gradient, made.gradient)};
     if (made.is_within(tolerance)) return true;
@@ -204,7 +205,8 @@ Solution Descent<T, L>::mean_solution(Index lanes) const {
   std::vector<std::pair<Index, double>> entries;
   for (Index k = 0; k < coef_.cols(); ++k) {
     const auto mean = static_cast<double>(coef_.col(k).head(lanes).mean());
-    if (mean != 0) entries.emplace_back(problem_.design.features()[working_.positions[k]], mean);
+    const Index at = working_.positions[k];
+    if (at >= 0 && mean != 0) entries.emplace_back(problem_.design.features()[at], mean);
   }
   std::sort(entries.begin(), entries.end());
   Solution solution{Ids(entries.size()), Vector(entries.size())};

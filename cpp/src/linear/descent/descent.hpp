@@ -73,7 +73,8 @@ class Descent {
   /// Takes up a new model, and marks the point.
   void restart(Workers& workers);
 
-  /// On the working set alone, or on all features. They return false once no sweeps are left.
+  /// On the working set alone, or on all features. They return false once no sweeps are left, or if
+  /// those diverge.
   bool converge(double l, const Tolerance& tolerance, Index& sweeps_left, Workers& workers);
   bool minimize(double l, const Tolerance& tolerance, Index& sweeps_left, Workers& workers);
   /// Drops idle features and admits those that want to enter. False if none would gain enough.

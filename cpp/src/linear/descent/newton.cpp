@@ -171,20 +171,21 @@ bool Newton<T, L>::take_steps(double l, const Tolerance& tolerance, Index sweeps
       const Values before = objective(l);
       const Index version = output.working_set_version();
       output.restart(workers);
-      if (!output.converge(l, round == 0 ? tolerance.rough() : tolerance, sweeps_left, workers))
-        return false;
+      bool converged =
+          output.converge(l, round == 0 ? tolerance.rough() : tolerance, sweeps_left, workers);
       // Looking for features is dear, so it is done first and last.
-      if (round == 0) {
+      if (converged && round == 0) {
         output.widen(l, tolerance, Look::likely, workers);
-        if (!output.converge(l, tolerance, sweeps_left, workers)) return false;
+        converged = output.converge(l, tolerance, sweeps_left, workers);
       }
-      while (rested && output.moved().is_within(at_rest) &&
-             output.widen(l, tolerance, Look::all, workers)) {
-        if (!output.converge(l, tolerance, sweeps_left, workers)) return false;
-      }
+      while (converged && rested && output.moved().is_within(at_rest) &&
+             output.widen(l, tolerance, Look::all, workers))
+        converged = output.converge(l, tolerance, sweeps_left, workers);
       rested = rested && output.moved().is_within(at_rest);
       if (output.working_set_version() != version) accelerator.forget();
+      // Also after a failure: where rounding has eaten a curvature, the sweeps run off to infinity.
       keep_if_better(k, k + 1, l, before, kMostShortenings, workers);
+      if (!converged) return false;
     }
     // Where rounds were slow, small gradients can leave the coefficients well short.
     if (rested && last_joint > 0) step_jointly(l, workers);

@@ -164,7 +164,7 @@ bool Descent<T, L>::widen(double l, const Tolerance& tolerance, Look look, Worke
           push.maxCoeff() / std::max(lasso.minCoeff(), std::numeric_limits<T>::min());
       const Lanes excess = (push - limited<T>(l) * lasso).max(T(0));
       const T most = excess.maxCoeff();
-      if (most == 0) continue;
+      if (!(most > 0)) continue;
       wanting.emplace_back(-most, list.positions[k]);
       progress += excess.square() / (curvature + limited<T>(problem_.penalty.ridge[j]));
       largest = std::max(largest, most);

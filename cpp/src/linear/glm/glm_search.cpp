@@ -33,7 +33,12 @@ class SizeLimit {
   double least_l1(double refused, Workers& workers) {
     for (int step = 0; step < kBisections; ++step) {
       const double middle = (last_l1_ + refused) / 2;
-      if (!admits(middle, workers)) refused = middle;
+      try {
+        if (!admits(middle, workers)) refused = middle;
+      } catch (const SolverError&) {
+        // The bisection may close in on a jump of the path, where no one solution stands out.
+        break;
+      }
     }
     return last_l1_;
   }
