@@ -95,3 +95,15 @@ def test_the_noise_may_follow_the_prediction_with_and_without_weights():
     model = LassoLOO().fit(X[:4_000], y[:4_000], weights[:4_000])
     lower, upper = model.predict_interval(X[4_000:], sample_weight=weights[4_000:])
     assert 0.87 <= np.mean((lower <= y[4_000:]) & (y[4_000:] <= upper)) <= 0.93
+
+
+def test_intervals_cover_under_very_uneven_weights():
+    shares = []
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        X = rng.normal(size=(2100, 30))
+        y = X @ rng.normal(size=30) + rng.normal(size=2100)
+        model = LassoLOO().fit(X[:100], y[:100], sample_weight=rng.lognormal(0, 2.5, 100))
+        lower, upper = model.predict_interval(X[100:])
+        shares.append(np.mean((lower <= y[100:]) & (y[100:] <= upper)))
+    assert min(shares) > 0.8

@@ -62,7 +62,11 @@ LinearIntervals IntervalSampler::calibrate(const std::vector<double>& records, W
   rows.errors = table.row(kError);
   rows.predictions = table.row(kResponse) - table.row(kError);
   rows.weights = table.row(kWeight);
-  rows.leverage = as_held_out(leverage_, table.row(kLeverage));
+  // A count's curvature is its mean.
+  Vector pulls = rows.weights / rows.weights.maxCoeff();
+  if (responses == Responses::roots_of_counts)
+    pulls.array() *= rows.predictions.array().square() + std::numeric_limits<double>::min();
+  rows.leverage = as_held_out(leverage_, table.row(kLeverage), std::move(pulls));
   rows.unknown = Vector::Zero(count);
   for (Index k = 0; k < length(inputs_); ++k)
     rows.features.push_back({inputs_[k], as_std(table.row(kFields + k))});

@@ -115,10 +115,12 @@ Vector leverage_at(const Leverage& model, const Table& x, IdSpan rows, Workers& 
       .select(squares.array() + model.floor, kLargestLeverage);
 }
 
-Vector as_held_out(const Leverage& model, Vector leverage) {
+Vector as_held_out(const Leverage& model, const Vector& leverage, Vector pulls) {
   // A diagonal whitener was not fitted to these rows.
-  if (!is_diagonal(model)) leverage /= std::max(1 - leverage.cwiseMin(1).mean(), 1e-12);
-  return leverage;
+  if (is_diagonal(model)) return leverage;
+  pulls /= pulls.maxCoeff();
+  const double mean = (pulls.cwiseProduct(leverage) / pulls.mean()).cwiseMin(1).mean();
+  return leverage / std::max(1 - mean, 1e-12);
 }
 
 }  // namespace loofit

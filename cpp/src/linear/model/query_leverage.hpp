@@ -28,7 +28,7 @@ Vector leverage_at(const Leverage& model, const Table& x, IdSpan rows, Workers& 
 
 /// Turns the leverage of rows of the fit into what they would have had as queries. Each row's own 1
 /// - leverage would be nearer, but is 0 for a row that a feature rests on, whose refit drops that
-/// feature instead.
-Vector as_held_out(const Leverage& model, Vector leverage);
+/// feature instead. `pulls` are the rows' weights in the fit, in any unit.
+Vector as_held_out(const Leverage& model, const Vector& leverage, Vector pulls);
 
 }  // namespace loofit
