@@ -15,7 +15,7 @@ using kernel::Rows;
 using Terms = KernelEnsembleOptions::Terms;
 
 constexpr Index kMostStages = 10'000;
-constexpr double kMostClasses = 256;
+constexpr double kMostKernelClasses = 256;
 
 void check_common(const KernelData& data, Kernel kernel, bool exact) {
   require(kernel >= Kernel::gaussian && kernel <= Kernel::uniform, "kernel is not a known kernel");
@@ -57,8 +57,8 @@ Index class_count(const char* name, VectorView labels) {
             label);
     highest = std::max(highest, label);
   }
-  require(highest < kMostClasses, name, " has ", highest + 1, " classes, beyond the limit of ",
-          kMostClasses);
+  require(highest < kMostKernelClasses, name, " has ", highest + 1,
+          " classes, beyond the limit of ", kMostKernelClasses);
   return static_cast<Index>(highest) + 1;
 }
 

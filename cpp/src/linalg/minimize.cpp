@@ -7,17 +7,17 @@
 namespace loofit {
 namespace {
 
-using Vector = std::vector<double>;
+using Values = std::vector<double>;
 
 constexpr int kMostSteps = 100;
 constexpr int kMostBacktracks = 6;
 constexpr double kFirstStep = 0.4;
 
-double dot(const Vector& a, const Vector& b) {
+double dot(const Values& a, const Values& b) {
   return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
 }
 
-double largest(const Vector& values) {
+double largest(const Values& values) {
   double most = 0;
   for (const double value : values) most = std::max(most, std::abs(value));
   return most;
@@ -26,19 +26,19 @@ double largest(const Vector& values) {
 /// An estimate of the inverse Hessian.
 class Curvature {
  public:
-  Curvature(Index size, double scale) : rows_(size, Vector(size)) {
+  Curvature(Index size, double scale) : rows_(size, Values(size)) {
     for (Index i = 0; i < size; ++i) rows_[i][i] = scale;
   }
 
-  [[nodiscard]] Vector times(const Vector& values) const {
-    Vector product(values.size());
+  [[nodiscard]] Values times(const Values& values) const {
+    Values product(values.size());
     for (Index i = 0; i < length(values); ++i) product[i] = dot(rows_[i], values);
     return product;
   }
 
-  void learn(const Vector& step, const Vector& change) {
+  void learn(const Values& step, const Values& change) {
     const double along = dot(step, change);
-    Vector image = times(change);
+    Values image = times(change);
     // Where the function is flatter than assumed, every direction gets longer steps.
     const double stretch = along > 0 ? std::clamp(along / dot(change, image), 1.0, 4.0) : 2;
     for (Index i = 0; i < length(step); ++i) {
@@ -56,21 +56,21 @@ class Curvature {
   }
 
  private:
-  std::vector<Vector> rows_;
+  std::vector<Values> rows_;
 };
 
 }  // namespace
 
-double minimize(const Objective& objective, Vector& point, double tolerance) {
+double minimize(const Objective& objective, Values& point, double tolerance) {
   const Index size = length(point);
-  Vector gradient(size);
+  Values gradient(size);
   double value = objective(point, gradient);
   if (!(largest(gradient) > 1e-12)) return value;
   Curvature curvature(size, kFirstStep / largest(gradient));
-  Vector next(size);
-  Vector next_gradient(size);
+  Values next(size);
+  Values next_gradient(size);
   for (int steps = 0, slight = 0; steps < kMostSteps && slight < 2; ++steps) {
-    Vector step = curvature.times(gradient);
+    Values step = curvature.times(gradient);
     double factor = -1 / std::max(largest(step), 1.0);
     double next_value = value;
     for (int tries = 0; !(next_value < value); ++tries) {

@@ -10,7 +10,6 @@
 namespace loofit {
 namespace {
 
-constexpr const IntervalPolicy& kPolicy = kIntervalPolicy;
 constexpr Index kFolds = 5;
 constexpr Index kNoFold = kFolds;
 constexpr unsigned kBinBits = 4;
@@ -77,7 +76,7 @@ struct Tally {
   }
   /// The mean size, drawn towards 1.
   [[nodiscard]] double level() const {
-    return (sum + kPolicy.prior_rows) / (rows + kPolicy.prior_rows);
+    return (sum + kIntervalPolicy.prior_rows) / (rows + kIntervalPolicy.prior_rows);
   }
 
   double rows = 0;
@@ -119,12 +118,13 @@ class NoiseFit {
   }
 
   void add_curves(const std::vector<Binned>& inputs, Workers& workers) {
-    const double least = kPolicy.least_gain +
-                         kPolicy.gain_per_log_input * std::log(static_cast<double>(inputs.size()));
+    const double least =
+        kIntervalPolicy.least_gain +
+        kIntervalPolicy.gain_per_log_input * std::log(static_cast<double>(inputs.size()));
     std::vector<const Binned*> open;
     open.reserve(inputs.size());
     for (const Binned& binned : inputs) open.push_back(&binned);
-    while (length(model.inputs) < kPolicy.most_curves) {
+    while (length(model.inputs) < kIntervalPolicy.most_curves) {
       workers.checkpoint();
       Proposal best{least, nullptr, {}, {}};
       // An input that gains too little now seldom gains more once others have had their share.

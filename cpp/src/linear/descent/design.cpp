@@ -5,7 +5,7 @@
 namespace loofit {
 namespace {
 
-constexpr Index kPanel = 64, kBlockRows = 512;
+constexpr Index kBlockColumns = 64, kBlockRows = 512;
 constexpr double kLargestEntry = 1e12;
 
 }  // namespace
@@ -27,7 +27,7 @@ Design<T>::Design(const Table& x, const Scaling& scaling, Ids features, const Ve
   const Ids all_rows = id_range(0, rows_);
   const Vector kept = (weights.array() > 0).cast<double>();
   std::atomic<bool> fits{true};
-  for_blocks(workers, dense_, kPanel, flops(rows_, 30), [&](Index begin, Index end) {
+  for_blocks(workers, dense_, kBlockColumns, flops(rows_, 30), [&](Index begin, Index end) {
     const Reader reader(x, scaling, slice(features_, begin, end - begin));
     Matrix block(kBlockRows + 8, end - begin);  // Padded against cache conflicts.
     Eigen::Map<Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic>> out(&values_[offsets_[begin]],
@@ -41,7 +41,7 @@ Design<T>::Design(const Table& x, const Scaling& scaling, Ids features, const Ve
     }
   });
   const double cost = flops(offsets_.back() / (size() + 1) + 1, 20);
-  for_blocks(workers, size() - dense_, 4 * kPanel, cost, [&](Index begin, Index end) {
+  for_blocks(workers, size() - dense_, 4 * kBlockColumns, cost, [&](Index begin, Index end) {
     for (Index at = dense_ + begin; at < dense_ + end; ++at) {
       const auto [ids, values, count] = x.by_columns().line(features_[at]);
       const double inverse = scaling.inverse(features_[at]);
