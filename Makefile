@@ -21,19 +21,23 @@ test: .venv-test/loofit
 	cmake --install build/test --prefix build/prefix > /dev/null
 	LOOFIT_PREFIX=$(CURDIR)/build/prefix python -m pytest -n 2
 
+# clang-tidy cannot read the compiler's precompiled header, so it has a build tree of its own.
 lint: .venv-test/loofit
 	pip install -q --group lint
 	ruff check
 	ruff format --check
 	mypy
 	clang-format --dry-run --Werror $(NATIVE)
-	printf '%s\n' $(filter %.cpp,$(NATIVE)) | xargs -P $(JOBS) -n 1 clang-tidy -p build/test --quiet
+	cmake -S . -B build/lint -G Ninja -DCMAKE_EXPORT_COMPILE_COMMANDS=ON \
+	  -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON -DLOOFIT_PYTHON=ON -DLOOFIT_TESTS=ON -DLOOFIT_BENCH=ON \
+	  -DLOOFIT_EIGEN_DIR=$(EIGEN) -Dpybind11_DIR=$$(python -m pybind11 --cmakedir) > /dev/null
+	printf '%s\n' $(filter %.cpp,$(NATIVE)) | xargs -P $(JOBS) -n 1 clang-tidy -p build/lint --quiet
 
 # The wide variants of the hot loops start no threads, so only the first kind builds them.
 sanitize: .venv-test/tools
 	set -e; for kind in address,undefined thread; do \
 	  tree=build/sanitize-$${kind%%,*}; \
-	  cmake -S . -B $$tree -G Ninja -DLOOFIT_TESTS=ON -DCMAKE_BUILD_TYPE=None \
+	  cmake -S . -B $$tree -G Ninja -DLOOFIT_TESTS=ON -DCMAKE_BUILD_TYPE=None -DCMAKE_UNITY_BUILD=ON \
 	    -DLOOFIT_EIGEN_DIR=$(EIGEN) -DLOOFIT_DISPATCH=$$([ $$kind = thread ] && echo OFF || echo ON) \
 	    -DCMAKE_CXX_FLAGS="-Og -w -fsanitize=$$kind -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS"; \
 	  cmake --build $$tree --parallel $(JOBS); \
@@ -59,7 +63,7 @@ bench: .venv-bench/loofit
 GROUPS_test := --group test
 GROUPS_demo := --group demo
 GROUPS_bench := --group bench
-CMAKE_test := LOOFIT_TESTS=ON;LOOFIT_BENCH=ON;CMAKE_EXPORT_COMPILE_COMMANDS=ON
+CMAKE_test := LOOFIT_TESTS=ON;LOOFIT_BENCH=ON
 CMAKE_bench := LOOFIT_BENCH=ON
 
 .venv-%/tools: pyproject.toml
