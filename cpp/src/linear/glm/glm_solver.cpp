@@ -126,14 +126,14 @@ Coefficients GlmSolver::solved_on(const Design<double>& design, const Penalty& p
   for (Index sweeps = kFirstSweeps; sweeps < kMostSweeps; sweeps *= 2) {
     newton.start_from(balanced(penalty, l1, std::move(start)), workers);
     const Tolerance tolerance{kInfinity, accuracy * scale};
-    accuracy = std::min(4 * accuracy, kLeastAccuracy);
     const bool converged = newton.solve(l, tolerance, sweeps, workers);
     start = newton.mean_of(1);
     // Under extreme weights, rounding can keep the gradients astir at the least objective.
     const double before = std::exchange(objective, newton.objective(l)[0]);
     const bool at_rounding =
-        2 * sweeps >= kMostSweeps && before - objective <= 16 * kEpsilon * (1 + objective);
+        accuracy == kLeastAccuracy && before - objective <= 16 * kEpsilon * (1 + objective);
     if (converged || at_rounding) return balanced(penalty, l1, std::move(start));
+    accuracy = std::min(4 * accuracy, kLeastAccuracy);
   }
   give_up("descent did not converge at l1 = ", l1, "; a larger l1 or l2 would help");
 }
