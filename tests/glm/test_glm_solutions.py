@@ -119,6 +119,16 @@ def test_survival_curves_are_breslows():
         np.testing.assert_allclose(found[0], np.exp(-hazard * risk[row]), rtol=1e-6)
 
 
+def test_a_row_without_weight_leaves_the_survival_curves_alone():
+    X, y = rows_of("cox")
+    y[-1] = y[y[:, 1] > 0][0]
+    X[-1] *= 1e15
+    weighted = CoxLOO(l1=0.01, l2=0).fit(X, y, np.arange(150) < 149)
+    dropped = CoxLOO(l1=0.01, l2=0).fit(X[:-1], y[:-1])
+    curves = [model.predict_survival(X[:5], np.unique(y[:, 0])) for model in (weighted, dropped)]
+    np.testing.assert_allclose(*curves, atol=1e-6)
+
+
 def test_concordance_counts_every_pair():
     X, y = rows_of("cox")
     X = X[np.arange(150) % 40]

@@ -2,8 +2,8 @@
 // rows: an event's share is the logarithm of the risk set's total risk over its own.
 
 #include <tuple>
-#include <utility>
 
+#include "linalg/running_sum.hpp"
 #include "loss/families.hpp"
 
 namespace loofit {
@@ -33,14 +33,24 @@ class Cox final : public LossOf<Cox> {
   template <class T, int L>
   [[nodiscard]] LanesOf<double, L> expand_lanes(const Expansion<T, L>& at) const {
     RiskSets<T, L> sets = risk_sets<T, L>(at.shares, at.eta[0]);
-    std::vector<double> losses(at.row_losses != nullptr ? order_.size() : 0);
-    const LanesOf<double, L> loss = expand_over(sets, losses);
+    // The outputs lend their memory until they are due.
+    ByLaneOf<T, L>& parts = at.descent;
+    ByLaneOf<T, L>& ratios = at.curvature;
+    differentiate(sets, parts, ratios);
+    take_log(ratios);
+    RunningSum<LanesOf<T, L>> loss;
     for (Index i = 0; i < length(order_); ++i) {
-      at.descent.col(order_[i]) = sets.part.col(i);
+      const LanesOf<T, L> term = parts.col(i) * ratios.col(i) + sets.gap.col(i);
+      loss += term;
+      if (at.row_losses == nullptr) continue;
+      const Index row = order_[i];
+      at.row_losses[row] = term[0] / std::max(at.shares(0, row), std::numeric_limits<T>::min());
+    }
+    for (Index i = 0; i < length(order_); ++i) {
+      at.descent.col(order_[i]) = sets.shares.col(i);
       at.curvature.col(order_[i]) = sets.risk.col(i);
     }
-    for (Index i = 0; i < length(losses); ++i) at.row_losses[order_[i]] = losses[i];
-    return loss;
+    return loss.value().template cast<double>();
   }
 
   [[nodiscard]] std::vector<Baseline> baselines(const Outcome& outcome, const Vector& eta) const {
@@ -50,10 +60,15 @@ class Cox final : public LossOf<Cox> {
     for (Index s = length(steps_) - 1; s >= 0; --s) {
       const Index row = order_[steps_[s].end - 1];
       if (closes_stratum(s)) all.push_back({stratum_of(outcome.data, row), {}, {}});
-      hazard = (closes_stratum(s) ? 0 : hazard * sets.decay[s + 1]) + sets.rise[s];
-      if (sets.rise[s] == 0) continue;
+      double top = 0;  // From an event with weight: the others' predictors may be of any size.
+      const auto find_top = [&](Index i, const auto& part, const auto& /*ratio*/) {
+        if (part[0] > 0) top = eta[order_[i]] + sets.gap[i];
+      };
+      const double rise = increments(sets, s, find_top).rise.value()[0];
+      hazard = (closes_stratum(s) ? 0 : hazard * sets.decay[s + 1]) + rise;
+      if (rise == 0) continue;
       all.back().times.push_back(outcome.data.y[row]);
-      all.back().log_hazard.push_back(std::log(hazard) - sets.top[s]);
+      all.back().log_hazard.push_back(std::log(hazard) - top);
     }
     std::reverse(all.begin(), all.end());
     return all;
@@ -66,22 +81,25 @@ class Cox final : public LossOf<Cox> {
     bool opens_stratum;
   };
 
-  /// Risks are in units of exp(top), so that no spread of the predictors overflows.
+  /// A step's risks are in units of the largest, so that no spread of the predictors overflows.
   template <class T, int L>
   struct RiskSets {
     // By position in `order_`. The passes branch at random, so would wait for each scattered row.
-    ByLaneOf<T, L> shares, eta;
-    ByLaneOf<T, L> risk;       ///< Weighted.
-    ByLaneOf<T, L> part;       ///< An event's part of its step's weight.
-    ByLaneOf<T, L> log_ratio;  ///< An event's risk set over the least that it could be.
+    ByLaneOf<T, L> shares;
+    ByLaneOf<T, L> gap;   ///< The largest predictor at risk, less the row's own.
+    ByLaneOf<T, L> risk;  ///< Weighted.
     // By step.
-    ByLaneOf<T, L> top;    ///< The largest predictor at risk.
     ByLaneOf<T, L> decay;  ///< The unit of the step before, in that of this one.
-    ByLaneOf<T, L> total;
-    /// Of the hazard, for the rows that outlast the step and for its own events.
-    ByLaneOf<T, L> rise, own_rise;
+    ByLaneOf<T, L> later;  ///< The risk of the rows that outlast it.
+  };
+
+  /// What a step's events add to the hazard, of the rows that outlast it and of their own.
+  template <class Lanes>
+  struct Increments {
+    Lanes total = Lanes::Zero();  ///< The step's whole risk.
+    RunningSum<Lanes> rise, own_rise;
     /// The same with each term over its risk set's total, times the square of `total`.
-    ByLaneOf<T, L> square, own_square;
+    Lanes square = Lanes::Zero(), own_square = Lanes::Zero();
   };
 
   [[nodiscard]] bool closes_stratum(Index s) const {
@@ -95,121 +113,119 @@ class Cox final : public LossOf<Cox> {
   }
 
   template <class T, int L>
-  void take_risks(RiskSets<T, L>& sets) const {
+  [[nodiscard]] RiskSets<T, L> risk_sets(const ByLaneOf<T, L>& shares,
+                                         const ByLaneOf<T, L>& eta) const {
+    using Lanes = LanesOf<T, L>;
     constexpr T kNobody = T(-1e30), kNegligible = -40;
-    LanesOf<T, L> top = LanesOf<T, L>::Constant(kNobody);
+    RiskSets<T, L> sets;
+    for (auto* part : {&sets.shares, &sets.gap, &sets.risk}) part->resize(L, length(order_));
+    for (auto* part : {&sets.decay, &sets.later}) part->resize(L, length(steps_));
+    for (Index i = 0; i < length(order_); ++i) {
+      sets.shares.col(i) = shares.col(order_[i]);
+      sets.gap.col(i) = -eta.col(order_[i]);
+    }
+    Lanes top = Lanes::Constant(kNobody);
     for (Index s = 0; s < length(steps_); ++s) {
       const Step& step = steps_[s];
       if (step.opens_stratum) top.setConstant(kNobody);
-      const LanesOf<T, L> before = top;
+      const Lanes before = top;
       for (Index i = step.begin; i < step.end; ++i)
-        top = top.max(sets.eta.col(i) + (1 - presence(sets, i)) * kNobody);
-      for (Index i = step.begin; i < step.end; ++i)
-        sets.risk.col(i) = (sets.eta.col(i) - top).max(kNegligible).min(T(0));
+        top = top.max((1 - presence(sets, i)) * kNobody - sets.gap.col(i));
+      for (Index i = step.begin; i < step.end; ++i) {
+        sets.gap.col(i) += top;
+        sets.risk.col(i) = (-sets.gap.col(i)).max(kNegligible).min(T(0));
+      }
       sets.decay.col(s) = (before - top).max(kNegligible);
-      sets.top.col(s) = top;
     }
     take_exp(sets.decay);
     take_exp(sets.risk);
     sets.risk *= sets.shares;
-  }
-
-  template <class T, int L>
-  [[nodiscard]] RiskSets<T, L> risk_sets(const ByLaneOf<T, L>& shares,
-                                         const ByLaneOf<T, L>& eta) const {
-    using Lanes = LanesOf<T, L>;
-    RiskSets<T, L> sets;
-    for (auto* part : {&sets.top, &sets.decay, &sets.total, &sets.rise, &sets.own_rise,
-                       &sets.square, &sets.own_square})
-      part->resize(L, length(steps_));
-    for (auto* part : {&sets.shares, &sets.eta, &sets.risk, &sets.part})
-      part->resize(L, length(order_));
-    for (Index i = 0; i < length(order_); ++i) {
-      sets.shares.col(i) = shares.col(order_[i]);
-      sets.eta.col(i) = eta.col(order_[i]);
-    }
-    sets.log_ratio.setOnes(L, length(order_));
-    take_risks(sets);
-    Lanes later = Lanes::Zero();
+    RunningSum<Lanes> total;
     for (Index s = 0; s < length(steps_); ++s) {
       const Step& step = steps_[s];
-      later *= sets.decay.col(s) * T(step.opens_stratum ? 0 : 1);
-      for (Index i = step.begin; i < step.first_event; ++i) later += sets.risk.col(i);
-      Lanes weight = Lanes::Zero(), tied = Lanes::Zero(), count = Lanes::Zero();
-      for (Index i = step.first_event; i < step.end; ++i) {
-        weight += sets.shares.col(i);
-        tied += sets.risk.col(i);
-        count += presence(sets, i);
-      }
-      const Lanes each = count.max(T(1)).inverse(),
-                  all = later + tied + std::numeric_limits<T>::min();
-      Lanes left = Lanes::Ones(), rise = Lanes::Zero(), own_rise = rise, square = rise,
-            own_square = rise;
-      for (Index i = step.first_event; i < step.end; ++i) {
-        const Lanes present = presence(sets, i), total = later + left * tied + (1 - present);
-        const Lanes inverse = present / total, hazard = weight * each * inverse,
-                    squared = hazard * all * (all * inverse);
-        sets.part.col(i) = present * weight * each;
-        sets.log_ratio.col(i) = total / (left * weight + (1 - present));
-        rise += hazard;
-        own_rise += left * hazard;
-        square += squared;
-        own_square += left.square() * squared;
-        // Efron lets the tied events leave the risk set in equal parts, one by one.
-        if (ties_ == Ties::efron) left = (left - present * each).max(each / 2);
-      }
-      later += tied;
-      sets.total.col(s) = all;
-      sets.rise.col(s) = rise;
-      sets.own_rise.col(s) = own_rise;
-      sets.square.col(s) = square;
-      sets.own_square.col(s) = own_square;
+      total *= sets.decay.col(s) * T(step.opens_stratum ? 0 : 1);
+      for (Index i = step.begin; i < step.first_event; ++i) total += sets.risk.col(i);
+      sets.later.col(s) = total.value();
+      for (Index i = step.first_event; i < step.end; ++i) total += sets.risk.col(i);
     }
-    take_log(sets.log_ratio);
     return sets;
   }
 
-  /// Turns `sets.part` into the descent, and `sets.risk` into the curvature. `losses`, unless it is
-  /// empty, gets those of the first lane's events.
-  template <class T, int L>
-  [[nodiscard]] LanesOf<double, L> expand_over(RiskSets<T, L>& sets,
-                                               std::vector<double>& losses) const {
+  /// Calls `visit` with each event's position, its part of the step's weight, and its risk set over
+  /// the least that this could be.
+  template <class T, int L, class Visit>
+  [[nodiscard]] Increments<LanesOf<T, L>> increments(const RiskSets<T, L>& sets, Index s,
+                                                     const Visit& visit) const {
     using Lanes = LanesOf<T, L>;
-    LanesOf<double, L> loss = LanesOf<double, L>::Zero();
-    Lanes hazard = Lanes::Zero(), squares = Lanes::Zero(), recent_loss = Lanes::Zero();
+    const Step& step = steps_[s];
+    RunningSum<Lanes> weight, tied;
+    Lanes count = Lanes::Zero();
+    for (Index i = step.first_event; i < step.end; ++i) {
+      weight += sets.shares.col(i);
+      tied += sets.risk.col(i);
+      count += presence(sets, i);
+    }
+    const Lanes each = count.max(T(1)).inverse(), part = weight.value() * each;
+    Increments<Lanes> added;
+    added.total = sets.later.col(s) + tied.value() + std::numeric_limits<T>::min();
+    for (Index i = step.first_event; i < step.end; ++i) {
+      const Lanes present = presence(sets, i), left = count * each,
+                  total = sets.later.col(s) + left * tied.value() + (1 - present);
+      const Lanes inverse = present / total, hazard = part * inverse,
+                  squared = hazard * added.total * (added.total * inverse);
+      visit(i, Lanes(present * part), Lanes(total / (left * weight.value() + (1 - present))));
+      added.rise += hazard;
+      added.own_rise += left * hazard;
+      added.square += squared;
+      added.own_square += left.square() * squared;
+      // Efron lets the tied events leave the risk set in equal parts, one by one.
+      if (ties_ == Ties::efron) count -= present;
+    }
+    return added;
+  }
+
+  /// Turns `sets.shares` into the descent and `sets.risk` into the curvature, and leaves each
+  /// position's weighted loss as `parts` times the logarithm of `ratios`, plus `sets.gap`.
+  template <class T, int L>
+  void differentiate(RiskSets<T, L>& sets, ByLaneOf<T, L>& parts, ByLaneOf<T, L>& ratios) const {
+    using Lanes = LanesOf<T, L>;
+    const auto keep = [&](Index i, const Lanes& part, const Lanes& ratio) {
+      parts.col(i) = part;
+      ratios.col(i) = ratio;
+    };
+    RunningSum<Lanes> hazard;
+    Lanes squares = Lanes::Zero(), inverse = squares;
     for (Index s = length(steps_) - 1; s >= 0; --s) {
       const Step& step = steps_[s];
+      const auto added = increments(sets, s, keep);
       if (closes_stratum(s)) {
-        hazard = squares = Lanes::Zero();
+        hazard = {};
+        squares.setZero();
       } else {
         hazard *= sets.decay.col(s + 1);
-        squares *= (sets.total.col(s) * sets.decay.col(s + 1) / sets.total.col(s + 1)).square();
+        squares *= (added.total * sets.decay.col(s + 1) * inverse).square();
       }
-      const Lanes inverse = sets.total.col(s).inverse();
-      // Both the expected events and twice the diagonal bound the Hessian. Returns the former.
-      const auto set_curvature = [&](Index i, const Lanes& its_hazard, const Lanes& its_squares) {
-        Lanes expected = sets.risk.col(i) * its_hazard;
-        const Lanes diagonal = expected - (sets.risk.col(i) * inverse).square() * its_squares;
-        sets.risk.col(i) =
-            (2 * diagonal).min(expected).max(64 * std::numeric_limits<T>::epsilon() * expected);
-        return expected;
+      inverse = added.total.inverse();
+      // Both the expected events and twice the diagonal bound the Hessian.
+      const auto finish = [&](Index i, T event, const Lanes& its_hazard, const Lanes& its_squares) {
+        const Lanes observed = event * sets.shares.col(i), expected = sets.risk.col(i) * its_hazard,
+                    diagonal = expected - (sets.risk.col(i) * inverse).square() * its_squares;
+        sets.gap.col(i) *= observed;
+        sets.shares.col(i) = observed - expected;
+        sets.risk.col(i) = (2 * diagonal)
+                               .min(expected)
+                               .max(64 * std::numeric_limits<T>::epsilon() * expected)
+                               .max(sets.shares.col(i).abs() * T(1 / kLongestStep));
       };
-      for (Index i = step.first_event; i < step.end; ++i) {
-        const Lanes term = sets.part.col(i) * sets.log_ratio.col(i) +
-                           sets.shares.col(i) * (sets.top.col(s) - sets.eta.col(i));
-        recent_loss += term;
-        if (!losses.empty())
-          losses[i] = term[0] / std::max(sets.shares(0, i), std::numeric_limits<T>::min());
-        sets.part.col(i) = sets.shares.col(i) - set_curvature(i, hazard + sets.own_rise.col(s),
-                                                              squares + sets.own_square.col(s));
+      for (Index i = step.first_event; i < step.end; ++i)
+        finish(i, 1, hazard.value() + added.own_rise.value(), squares + added.own_square);
+      hazard += added.rise.value();
+      squares += added.square;
+      for (Index i = step.begin; i < step.first_event; ++i) {
+        keep(i, Lanes::Zero(), Lanes::Ones());
+        finish(i, 0, hazard.value(), squares);
       }
-      hazard += sets.rise.col(s);
-      squares += sets.square.col(s);
-      for (Index i = step.begin; i < step.first_event; ++i)
-        sets.part.col(i) = -set_curvature(i, hazard, squares);
-      if (s % 32 == 0) loss += std::exchange(recent_loss, Lanes::Zero()).template cast<double>();
     }
-    return loss;
   }
 
   Ties ties_;

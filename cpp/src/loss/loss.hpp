@@ -15,6 +15,10 @@ using LanesOf = Eigen::Array<T, L, 1>;
 template <class T, int L>
 using ByLaneOf = Eigen::Array<T, L, Eigen::Dynamic>;
 
+/// A row on the flat side of its loss must not ask for an endless step, so its curvature is at
+/// least its gradient over this. A line search can still shorten such a step to under 1.
+constexpr double kLongestStep = 1e6;
+
 /// The quadratic model of a loss in one of its predictors, for L weightings of the rows.
 template <class T, int L>
 struct Expansion {

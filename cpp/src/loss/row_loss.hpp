@@ -3,6 +3,7 @@
 
 #include <utility>
 
+#include "linalg/running_sum.hpp"
 #include "loss/loss.hpp"
 
 namespace loofit {
@@ -42,7 +43,7 @@ class RowLoss final : public LossOf<RowLoss<Terms>> {
     block.eta.resize(at.eta.size());
     block.output = at.output;
     typename Block::Values offset;
-    LanesOf<double, L> total = LanesOf<double, L>::Zero();
+    RunningSum<LanesOf<double, L>> total;
     for (Index first = 0; first < y_.size(); first += Block::kSize / L) {
       const Index rows = std::min(Block::kSize / L, y_.size() - first);
       const auto flat = [&](auto& by_lane) {
@@ -65,15 +66,16 @@ class RowLoss final : public LossOf<RowLoss<Terms>> {
       }
       terms_(block);
       flat(at.descent) = flat(at.shares) * block.descent;
-      // A row on the flat side of its loss must not ask for an endless step.
-      flat(at.curvature) = flat(at.shares) * block.curvature.max(T(1e-6) * block.descent.abs());
+      flat(at.curvature) =
+          flat(at.shares) * block.curvature.max(T(1 / kLongestStep) * block.descent.abs());
       if (at.row_losses != nullptr) std::copy_n(block.loss.data(), rows, at.row_losses + first);
       block.loss *= flat(at.shares);
-      LanesOf<T, L> sum = LanesOf<T, L>::Zero();
-      for (Index i = 0; i < rows; ++i) sum += block.loss.template segment<L>(i * L);
-      total += sum.template cast<double>();
+      // In pairs, since a step is judged by the last digits of this sum.
+      for (Index left = rows; left > 1; left -= left / 2)
+        block.loss.head(left / 2 * L) += block.loss.segment((left - left / 2) * L, left / 2 * L);
+      total += block.loss.template head<L>().template cast<double>();
     }
-    return total;
+    return total.value();
   }
 
  private:

@@ -134,9 +134,52 @@ void dependent_features_hand_over_their_effects() {
       merged));
 }
 
+/// A loss on equal shares, with the same predictors in every lane.
+template <class T, int L>
+struct Expanded {
+  Expanded(const Loss& of, const Vector& eta) : descent(L, eta.size()), curvature(L, eta.size()) {
+    const ByLaneOf<T, L> shares = ByLaneOf<T, L>::Constant(L, eta.size(), T(1) / T(eta.size()));
+    const std::vector<ByLaneOf<T, L>> predictors{eta.transpose().cast<T>().replicate(L, 1)};
+    loss = of.expand(Expansion<T, L>{shares, predictors, 0, descent, curvature})[0];
+  }
+
+  ByLaneOf<T, L> descent, curvature;
+  double loss;
+};
+
+std::unique_ptr<Loss> loss_of_deaths_at(const Vector& times) {
+  const Vector ones = Vector::Ones(times.size()), shares = ones / ones.sum();
+  GlmData data;
+  data.y = {times.data(), times.size()};
+  data.event = {ones.data(), ones.size()};
+  return cox_loss({data, shares, true}, Ties::efron);
+}
+
+// A step is kept or undone by the last digits of the loss.
+void losses_keep_their_digits_on_many_rows() {
+  constexpr Index kRows = 100'000;
+  const auto has_its_digits = [](const Loss& loss, double exact) {
+    const Vector eta = Vector::Constant(kRows, 0.25);
+    const double single = std::numeric_limits<float>::epsilon();
+    return std::abs(Expanded<double, 1>(loss, eta).loss - exact) < 8 * kEpsilon * exact &&
+           std::abs(Expanded<float, 4>(loss, eta).loss - exact) < 8 * single * exact;
+  };
+  CHECK(has_its_digits(*logistic_loss(Vector::Ones(kRows), 2), std::log1p(std::exp(-0.25))));
+  // With equal risks, the death of one among k has the chance 1 / k.
+  const Vector times = Vector::LinSpaced(kRows, 1, kRows);
+  CHECK(has_its_digits(*loss_of_deaths_at(times), std::lgamma(kRows + 1.0) / kRows));
+}
+
+void an_unexpected_death_asks_for_a_bounded_step() {
+  const Expanded<double, 1> at(*loss_of_deaths_at(Vector::LinSpaced(3, 1, 3)),
+                               Vector::LinSpaced(3, -35, 35));
+  CHECK(at.descent[0] > 0.33 && at.descent[0] / at.curvature[0] < 1.01 * kLongestStep);
+}
+
 }  // namespace
 
 int main() {
   return run(polishing_reaches_the_path, lanes_match_exact_residuals, dual_folds_continue_the_lanes,
-             newton_steps_solve_another_loss, dependent_features_hand_over_their_effects);
+             newton_steps_solve_another_loss, dependent_features_hand_over_their_effects,
+             losses_keep_their_digits_on_many_rows, an_unexpected_death_asks_for_a_bounded_step);
 }
