@@ -9,8 +9,6 @@
 namespace loofit {
 namespace {
 
-constexpr double kLeastSlack = 1e-8;
-
 /// Solves by elimination without exchanges, which suits a row-scaled positive definite matrix.
 /// Returns false at a pivot below `least`.
 bool eliminate(Matrix& system, Eigen::Ref<Vector> x, double least) {

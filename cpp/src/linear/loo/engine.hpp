@@ -9,6 +9,9 @@
 
 namespace loofit {
 
+/// Dividing by a smaller 1 - leverage would leave fewer than eight digits.
+constexpr double kLeastSlack = 1e-8;
+
 /// One path of one data set, and the model that is left out along it.
 struct LooProblem {
   const Dataset& data;

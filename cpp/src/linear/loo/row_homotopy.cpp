@@ -2,11 +2,11 @@
 
 #include <utility>
 
+#include "linear/loo/engine.hpp"
+
 namespace loofit {
 namespace {
 
-// Dividing by a smaller 1 - leverage would leave fewer than eight digits.
-constexpr double kLeastRate = 1e-8;
 // A feature closer than this (squared) to the active ones would cancel the tableau's digits.
 constexpr double kLeastPivot = 1e-11;
 
@@ -69,7 +69,7 @@ std::optional<double> RowHomotopy::drive(Index variable, std::optional<double> a
     simd::linear_loops().add_scaled(values_.size(), -fraction * step, rate.data(), values_.data());
     moved += fraction * step;
     if (crossing < 0) {
-      if (!std::isfinite(moved) || (!amount && rate[variable] < kLeastRate)) break;
+      if (!std::isfinite(moved) || (!amount && rate[variable] < kLeastSlack)) break;
       return moved;
     }
     const double heading = step * rate[crossing] < 0 ? 1 : -1;
