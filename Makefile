@@ -37,8 +37,9 @@ lint: .venv-test/loofit
 sanitize: .venv-test/tools
 	set -e; for kind in address,undefined thread; do \
 	  tree=build/sanitize-$${kind%%,*}; \
-	  cmake -S . -B $$tree -G Ninja -DLOOFIT_TESTS=ON -DCMAKE_BUILD_TYPE=None -DCMAKE_UNITY_BUILD=ON \
-	    -DLOOFIT_EIGEN_DIR=$(EIGEN) -DLOOFIT_DISPATCH=$$([ $$kind = thread ] && echo OFF || echo ON) \
+	  cmake -S . -B $$tree -G Ninja -DLOOFIT_TESTS=ON -DCMAKE_BUILD_TYPE=Sanitize \
+	    -DCMAKE_UNITY_BUILD=ON -DLOOFIT_EIGEN_DIR=$(EIGEN) \
+	    -DLOOFIT_DISPATCH=$$([ $$kind = thread ] && echo OFF || echo ON) \
 	    -DCMAKE_CXX_FLAGS="-Og -w -fsanitize=$$kind -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS"; \
 	  cmake --build $$tree --parallel $(JOBS); \
 	  ctest --test-dir $$tree --output-on-failure --parallel $(JOBS); \

@@ -96,7 +96,7 @@ def test_running_out_of_memory(estimator):
     run(
         f"""
         model = {estimator.__name__}().fit(*smooth(100, 2))
-        X, y = np.broadcast_to(np.arange(5e6)[:, None], (5_000_000, 200)), np.arange(5e6)
+        X, y = np.broadcast_to(np.arange(5e6)[:, None], (5_000_000, 20)), np.arange(5e6)
         """,
         CAP_MEMORY,
         """

@@ -26,12 +26,16 @@ function(loofit_add_variants library source)
     loofit_configure(${target} loofit_eigen_${variant})
     target_compile_definitions(${target} PRIVATE LOOFIT_TABLE=${table})
     if(variant STREQUAL "baseline")
+      # Where these are the loops that run, inlining makes a sanitizer three times faster.
+      if(NOT wide_variants)
+        target_compile_options(${target} PRIVATE $<$<CONFIG:Sanitize>:-O1>)
+      endif()
       target_sources(${library} PRIVATE $<TARGET_OBJECTS:${target}>)
       continue()
     endif()
-    # Unoptimized Eigen has dynamic initializers, which would run on any processor. The build
-    # type None is for the sanitizers, which take minutes a file at -O3.
-    target_compile_options(${target} PRIVATE $<IF:$<CONFIG:None>,-Og,-O3>
+    # Unoptimized Eigen has dynamic initializers, which would run on any processor. The
+    # sanitizers take minutes a file at -O3.
+    target_compile_options(${target} PRIVATE $<IF:$<CONFIG:Sanitize>,-Og,-O3>
       -march=${arch_${variant}} -ffp-contract=fast -fno-lto
       $<$<CXX_COMPILER_ID:GNU>:-fno-gnu-unique -Wno-uninitialized -Wno-maybe-uninitialized>)
     set_target_properties(${target} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
