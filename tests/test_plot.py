@@ -153,3 +153,16 @@ def test_pictures_of_the_kernel_classifier():
     assert plot.effects(model, FRAME, target=2)[0].get_ylabel() == "effect on score of 2"
     for drawn in (plot.calibration(model), plot.stages(model), plot.surface(model, FRAME)):
         drawn.figure.canvas.draw()
+
+
+@pytest.mark.parametrize("make", [KernelEnsembleRegressor, KernelRegressor])
+def test_the_default_features_are_those_that_can_be_drawn(make):
+    rng = np.random.default_rng(0)
+    names = [f"n{i}" for i in range(40)]
+    table = pd.DataFrame({"name": names, "kind": ["a", "b"] * 20, "x": rng.normal(size=40)})
+    model = make().fit(table, np.ones(40))
+    assert {panel.get_xlabel() for panel in plot.effects(model, table)} <= {"kind", "x"}
+    surface = plot.surface(model, table)
+    assert (surface.get_xlabel(), surface.get_ylabel()) == ("kind", "x")
+    with pytest.raises(ValueError, match="'name' of X has no fitted label"):
+        plot.effects(model, table, features=["name"])

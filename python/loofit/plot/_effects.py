@@ -62,7 +62,7 @@ def effects(
     reach, slices = ndtri((1 + check_level(level)) / 2), Slices(model, X)
     predictor, unit = predictor_of(model, target)
     axes = None if ax is None else np.ravel(ax)
-    columns = leading(model)[: PANELS if axes is None else len(axes)]
+    columns = leading(model, slices.drawable())[: PANELS if axes is None else len(axes)]
     if features is not None:
         columns = [slices.column(one, "features") for one in np.ravel(np.array(features, object))]
     axes = _panels(len(columns)) if axes is None else axes

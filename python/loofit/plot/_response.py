@@ -33,11 +33,11 @@ def predictor_of(model: Any, target: Any) -> tuple[Any, str]:
     return model._scores_[model._output_of(target)], f"score of {shortened(target)}"
 
 
-def leading(model: Any) -> list[int]:
+def leading(model: Any, columns: list[int]) -> list[int]:
+    """Those of `columns` that the model uses, by importance, or else the first."""
     shares = getattr(model, "feature_importances_", None)
     shares = np.isfinite(model.bandwidth_) * 1.0 if shares is None else shares
-    order: list[int] = np.argsort(-shares, kind="stable").tolist()
-    return order[: max(int(np.count_nonzero(shares)), 1)]
+    return sorted((j for j in columns if shares[j]), key=lambda j: -shares[j]) or columns[:1]
 
 
 def draw_dots(ax: Axes, x: Any, y: Floats) -> None:

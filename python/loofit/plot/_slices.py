@@ -40,6 +40,15 @@ class Slices:
             )
         return int(feature)
 
+    def drawable(self) -> list[int]:
+        """The columns that hold a number or a fitted label. If none does, all: `grid` says why."""
+        found = [
+            j
+            for j, cells in enumerate(self.values.T)
+            if (cells != UNSEEN if j in self.levels else ~np.isnan(cells)).any()
+        ]
+        return found or list(range(len(self.names)))
+
     def grid(self, column: int, size: int) -> Floats:
         """The commonest labels, or numbers that are both evenly spaced and as dense as the rows."""
         if column in self.levels:

@@ -90,5 +90,6 @@ def _strongest_pair(model: KernelEstimator, slices: Slices) -> Any:
     for term in leading_pairs(model._native_models()):
         if not any(j in slices.levels for j in term.columns):
             return term.columns
-    ranked = dict.fromkeys([*leading(model), *range(len(slices.names))])
-    return sorted(sorted(ranked, key=lambda j: j in slices.levels)[:2])
+    drawable = slices.drawable()
+    ranked = dict.fromkeys([*leading(model, drawable), *range(len(slices.names))])
+    return sorted(sorted(ranked, key=lambda j: (j not in drawable, j in slices.levels))[:2])
