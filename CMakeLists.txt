@@ -5,6 +5,7 @@ option(LOOFIT_PYTHON "Also build the Python extension, as pip always does" OFF)
 option(LOOFIT_TESTS "Build the C++ tests" OFF)
 option(LOOFIT_BENCH "Build the C++ benchmarks" OFF)
 option(LOOFIT_DISPATCH "Also build the hot loops for AVX2 and AVX-512, where possible" ON)
+option(LOOFIT_UNITY "Compile each folder of the core as one file, which reads Eigen once" OFF)
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release)

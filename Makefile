@@ -28,18 +28,18 @@ lint: .venv-test/loofit
 	ruff format --check
 	mypy
 	clang-format --dry-run --Werror $(NATIVE)
-	cmake -S . -B build/lint -G Ninja -DCMAKE_EXPORT_COMPILE_COMMANDS=ON \
+	cmake -S . -B build/lint -G Ninja -DCMAKE_EXPORT_COMPILE_COMMANDS=ON -DLOOFIT_UNITY=ON \
 	  -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON -DLOOFIT_PYTHON=ON -DLOOFIT_TESTS=ON -DLOOFIT_BENCH=ON \
 	  -DLOOFIT_EIGEN_DIR=$(EIGEN) -Dpybind11_DIR=$$(python -m pybind11 --cmakedir) > /dev/null
-	printf '%s\n' $(filter %.cpp,$(NATIVE)) | xargs -P $(JOBS) -n 1 clang-tidy -p build/lint --quiet
+	printf '%s\n' build/lint/cpp/CMakeFiles/loofit.dir/Unity/*.cxx cpp/src/simd/*_loops.cpp \
+	  $(filter-out cpp/src/% %.hpp,$(NATIVE)) | xargs -P $(JOBS) -n 1 clang-tidy -p build/lint --quiet
 
 # The wide variants of the hot loops start no threads, so only the first kind builds them.
 sanitize: .venv-test/tools
 	set -e; for kind in address,undefined thread; do \
 	  tree=build/sanitize-$${kind%%,*}; \
-	  cmake -S . -B $$tree -G Ninja -DLOOFIT_TESTS=ON -DCMAKE_BUILD_TYPE=Sanitize \
-	    -DCMAKE_UNITY_BUILD=ON -DLOOFIT_EIGEN_DIR=$(EIGEN) \
-	    -DLOOFIT_DISPATCH=$$([ $$kind = thread ] && echo OFF || echo ON) \
+	  cmake -S . -B $$tree -G Ninja -DLOOFIT_TESTS=ON -DCMAKE_BUILD_TYPE=Sanitize -DLOOFIT_UNITY=ON \
+	    -DLOOFIT_EIGEN_DIR=$(EIGEN) -DLOOFIT_DISPATCH=$$([ $$kind = thread ] && echo OFF || echo ON) \
 	    -DCMAKE_CXX_FLAGS="-Og -w -fsanitize=$$kind -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS"; \
 	  cmake --build $$tree --parallel $(JOBS); \
 	  ctest --test-dir $$tree --output-on-failure --parallel $(JOBS); \

@@ -12,3 +12,5 @@ foreach(source IN LISTS tests)
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
 target_include_directories(test_eigen SYSTEM PRIVATE ${LOOFIT_EIGEN_DIR})
+# Started first, since under a sanitizer it takes as long as all the others.
+set_tests_properties(test_kernel_large PROPERTIES COST 1000)
